@@ -1,0 +1,4 @@
+//! Linear-chain conditional random fields and ensembles of them.
+
+#[cfg(feature = "python")]
+mod python;
