@@ -92,8 +92,8 @@ def _at_line_ends(
     margins = np.concatenate(([0], (codes == ord("\n")).nonzero()[0] + 1))
     lines = margins.searchsorted(starts, "right") - 1
     last = (lines[1:] != lines[:-1]).nonzero()[0]  # The last token of a line,
-    following = last + 1  # the first of the next,
-    first = np.concatenate(([0], following))[:-1]  # and the first of its own.
+    following = last + 1  # and the first of the next.
+    line_firsts = np.concatenate(([0], following))
     before, after = kinds[last], kinds[following]
     margin = margins[lines[last]]
 
@@ -102,10 +102,10 @@ def _at_line_ends(
     next_length = word_ends[word_ends.searchsorted(ends[following])] - starts[following]
     wrapped = (width + next_length >= _NARROWEST_WRAP) & (width <= _WIDEST_WRAP)
     # A short line may still break a name: in running text, or where quoting wrapped it again.
-    running = ((kinds == _LOWER) | (codes[starts] == ord(";"))).cumsum()
+    running = np.logical_or.reduceat((kinds == _LOWER) | (codes[starts] == ord(";")), line_firsts)
     quoted = (codes[margin] == ord(">")) | (codes[margins[lines[following]]] == ord(">"))
     in_name = (before == _UPPER) & (after == _UPPER)
-    in_name &= (running[last] > running[first]) | (quoted & (first == last))
+    in_name &= running[:-1] | (quoted & (line_firsts[:-1] == last))
     final = ~(wrapped | in_name | ((after == _LOWER) & (before != _OTHER)))
 
     final |= lines[following] - lines[last] > 1
