@@ -1,0 +1,141 @@
+"""What a corpus is stored in: interned strings, token ranges, and items made on demand."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Item = TypeVar("Item")
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Ranges: TypeAlias = NDArray[np.int64]
+"""Half-open token ranges, of shape (n, 2)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A string for each token: token i has `values[ids[i]]`. The values are distinct."""
+
+    values: Sequence[str]
+    ids: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Column":
+        """Intern `strings`, numbering them in order of first appearance."""
+        listed = strings if isinstance(strings, list) else list(strings)
+        values = list(dict.fromkeys(listed))
+        number = dict(zip(values, range(len(values)), strict=True))
+        return cls(values, np.fromiter(map(number.__getitem__, listed), np.uint32, len(listed)))
+
+    @classmethod
+    def join(cls, columns: Sequence["Column"]) -> "Column":
+        """The columns end to end."""
+        merged = cls.of([value for column in columns for value in column.values])
+        firsts = accumulate((len(column.values) for column in columns), initial=0)
+        ids = [merged.ids[first:][c.ids] for c, first in zip(columns, firsts, strict=False)]
+        return cls(merged.values, np.concatenate(ids))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, token: int) -> str:
+        return self.values[int(self.ids[token])]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.strings())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Column) and self.strings() == other.strings()
+
+    def strings(self, start: int = 0, end: int | None = None) -> list[str]:
+        """The strings of the tokens from `start` to `end`."""
+        ids = self.ids[start:end].tolist()
+        values = list(self.values) if len(ids) >= len(self.values) else self.values
+        return list(map(values.__getitem__, ids))
+
+    def take(self, tokens: Integers) -> "Column":
+        """The column of these tokens, without the values that none of them has."""
+        ids = self.ids[tokens]
+        used = np.zeros(len(self.values), bool)
+        used[ids] = True
+        values = list(map(self.values.__getitem__, np.flatnonzero(used).tolist()))
+        return Column(values, (np.cumsum(used) - 1).astype(np.uint32)[ids])
+
+    def map(self, change: Callable[[str], str]) -> "Column":
+        """The column with `change` applied, once to each distinct value."""
+        changed = Column.of(map(change, self.values))
+        return Column(changed.values, changed.ids[self.ids])
+
+
+class Lazy(Sequence[Item]):
+    """A sequence whose items are made when they are asked for. It pickles as a list."""
+
+    def __init__(self, length: int, make: Callable[[int], Item]) -> None:
+        self._length = length
+        self._make = make
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | list[Item]:
+        chosen = range(self._length)[index]
+        return self._make(chosen) if isinstance(chosen, int) else list(map(self._make, chosen))
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._make, range(self._length))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def __repr__(self) -> str:
+        return f"<{self._length:,} items>"
+
+
+def picked(items: Sequence[Item], indices: Integers) -> Sequence[Item]:
+    """A view of `items` at `indices`."""
+    return Lazy(len(indices), lambda index: items[int(indices[index])])
+
+
+def chained(parts: Sequence[Sequence[Item]]) -> Sequence[Item]:
+    """A view of `parts` end to end."""
+    firsts = list(accumulate(map(len, parts), initial=0))
+
+    def item(index: int) -> Item:
+        part = bisect_right(firsts, index) - 1
+        return parts[part][index - firsts[part]]
+
+    return Lazy(firsts[-1], item)
+
+
+def ranges_of(lengths: ArrayLike) -> Ranges:
+    """Ranges of these lengths, end to end from 0."""
+    sizes = np.asarray(lengths, np.int64)
+    ends = np.cumsum(sizes)
+    return np.stack([ends - sizes, ends], axis=1)
+
+
+def lengths_of(ranges: Integers) -> NDArray[np.int64]:
+    """How many tokens each range has."""
+    return (ranges[:, 1] - ranges[:, 0]).astype(np.int64, copy=False)
+
+
+def tokens_in(ranges: Integers) -> NDArray[np.int64]:
+    """Every index in each range, in order."""
+    lengths = lengths_of(ranges)
+    shifts = np.repeat(ranges[:, 1] - np.cumsum(lengths), lengths)
+    return np.arange(len(shifts), dtype=np.int64) + shifts
+
+
+def owners_of(ranges: Integers) -> NDArray[np.int64]:
+    """For each index of `tokens_in(ranges)`, the number of its range."""
+    return np.repeat(np.arange(len(ranges), dtype=np.int64), lengths_of(ranges))

@@ -1,0 +1,87 @@
+"""File formats: a module each, and how a file or folder is recognised as one of them."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from polycrf.corpus import Corpus, Document
+from polycrf.errors import InputError, InputWarning
+from polycrf.formats.source import Format, ReadOptions, Source
+
+__all__ = ["FORMATS", "Format", "ReadOptions", "Source", "get_format", "read_source", "recognise"]
+
+# Each name, with "_" for "-", is a module of this package that is a `Format`. They are asked in
+# this order whether they recognise a source, so the ones that accept the most come last.
+FORMATS = [
+    "text",
+]
+
+_PAPERWORK = re.compile(r"(README|LICEN[CS]E|COPYING|NOTICE)(\.\w+)?|Thumbs\.db|desktop\.ini", re.I)
+
+
+def get_format(name: str) -> Format:
+    """The format of that name."""
+    if name not in FORMATS:
+        raise InputError(f"there is no format {name!r}: choose from {', '.join(FORMATS)}")
+    return cast(Format, import_module(f"polycrf.formats.{name.replace('-', '_')}"))
+
+
+def recognise(source: Source) -> str | None:
+    """The name of the source's format. None for a binary file, or a folder of separate files."""
+    return next((name for name in FORMATS if get_format(name).recognises(source)), None)
+
+
+def read_source(
+    source: Source, options: ReadOptions, input_format: str | None = None
+) -> Iterator[Document | Corpus]:
+    """What a file holds, or what a folder and those below it hold, in order of name."""
+    if source.is_folder:
+        yield from _read_folder(source, options, input_format)
+    elif name := input_format or recognise(source):
+        yield from get_format(name).read(source, options)
+    else:
+        raise source.error(
+            "this is not a text file in a format that polycrf reads: unpack it if it is"
+            " compressed, or save it as UTF-8 text"
+        )
+
+
+def _read_folder(
+    folder: Source, options: ReadOptions, input_format: str | None
+) -> Iterator[Document | Corpus]:
+    parts = list(_parts(folder, input_format, set()))
+    taken: set[Path] = set()
+    for path, name in parts:
+        if name and (companions := getattr(get_format(name), "companions", None)):
+            taken.update(other for other in companions(Source.of(path)) if other != path)
+    for path, name in parts:
+        if path in taken or not taken.isdisjoint(path.parents):
+            continue
+        if name:
+            yield from get_format(name).read(Source.of(path), options)
+        else:
+            warnings.warn(f"{path}: left out, as it is not text", InputWarning, stacklevel=2)
+
+
+def _parts(
+    folder: Source, input_format: str | None, seen: set[str]
+) -> Iterator[tuple[Path, str | None]]:
+    """Each file, and each folder that a format reads as a whole, with its format."""
+    if (real := os.path.realpath(folder.path)) in seen:
+        return
+    seen.add(real)
+    for name in [input_format] if input_format else FORMATS:
+        if get_format(name).recognises(folder):
+            yield folder.path, name
+            return
+    for path in sorted(folder.path.iterdir()):
+        if path.name.startswith(".") or path.name == "__MACOSX" or _PAPERWORK.fullmatch(path.name):
+            continue
+        if path.is_dir():
+            yield from _parts(Source.of(path), input_format, seen)
+        elif path.is_file():
+            yield path, input_format or recognise(Source.of(path))

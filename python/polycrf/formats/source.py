@@ -1,0 +1,96 @@
+"""What a reader is given, and what it must offer."""
+
+import codecs
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from polycrf.corpus import Corpus, Document
+from polycrf.errors import InputError
+
+HEAD_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder to read, and its `name` in messages. A pipe is first copied to a file."""
+
+    path: Path
+    name: str
+
+    @classmethod
+    def of(cls, path: str | Path) -> "Source":
+        """The source at `path`, under that name."""
+        return cls(Path(path), str(path))
+
+    @cached_property
+    def is_folder(self) -> bool:
+        """Whether this is a folder."""
+        return self.path.is_dir()
+
+    @property
+    def suffix(self) -> str:
+        """The file's extension in lower case, with its dot."""
+        return self.path.suffix.lower()
+
+    @cached_property
+    def head(self) -> str:
+        """The first 64 KiB as text, to recognise a format by; empty for a folder."""
+        if self.is_folder:
+            return ""
+        with self.path.open("rb") as file:
+            return file.read(HEAD_BYTES).decode("utf-8-sig", errors="replace")
+
+    def text(self) -> str:
+        """The whole file, with its line ends as they are and no byte-order mark."""
+        return self.decode(self.path.read_bytes().removeprefix(codecs.BOM_UTF8))
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number and its line end, streamed."""
+        with self.path.open(encoding="utf-8-sig", newline="") as file:
+            try:
+                yield from enumerate(file, start=1)
+            except UnicodeDecodeError:
+                self.text()  # raises the error that knows the line
+                raise
+
+    def decode(self, content: bytes, first_line: int = 1) -> str:
+        """Part of the file as text."""
+        try:
+            return content.decode()
+        except UnicodeDecodeError as error:
+            line = first_line + content.count(b"\n", 0, error.start)
+            raise self.error("this is not UTF-8 text: save the file as UTF-8", line) from None
+
+    def error(self, message: str, line: int | None = None) -> InputError:
+        """An error about this source, to raise."""
+        return InputError(message, self.name, line)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The choices that a reader cannot make from the file.
+
+    Columns are given by name, or by number from 1 (from the right if negative). Several label
+    columns combine into one label. With `streaming`, a reader yields small pieces.
+    """
+
+    label_columns: Sequence[str] = ()
+    token_column: str | None = None
+    streaming: bool = False
+
+
+class Format(Protocol):
+    """A module of `polycrf.formats` that is listed in its `FORMATS`.
+
+    It may also define `companions(source) -> Iterable[Path]`: the other files that `read` takes in
+    with this one, such as stand-off labels, which a folder then does not read on their own.
+    """
+
+    def recognises(self, source: Source) -> bool:
+        """Whether the file or folder is in this format. Quick, and never an error."""
+
+    def read(self, source: Source, options: ReadOptions) -> Iterable[Document | Corpus]:
+        """Documents to tokenise, or corpora (`Corpus.from_tokens`) if the format has tokens."""
