@@ -17,6 +17,8 @@ __all__ = ["FORMATS", "Format", "ReadOptions", "Source", "get_format", "read_sou
 # Each name, with "_" for "-", is a module of this package that is a `Format`. They are asked in
 # this order whether they recognise a source, so the ones that accept the most come last.
 FORMATS = [
+    "mail",
+    "html",
     "text",
 ]
 

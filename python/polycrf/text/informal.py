@@ -90,7 +90,7 @@ _TOKEN = re.compile(
       [{_LETTER}]++(?=[ \n,]) | ,                                   # most tokens
     | (?=[{_ALNUM}])(?:
         (?i:https?://|ftp://|file://|www\.)
-          (?:[.,;:!?']{{0,8}}+(?:[!\#-&*+\-/-9=@-Z\\^-~\xc0\xe0\xa2](?<![!])|\([\w.,%-]{{0,64}}+\)))++
+          (?:[.,;:!?']{{0,8}}+(?:[\#-&*+\-/-9=@-Z\\^-~\xc0\xe0\xa2]|\([\w.,%-]{{0,64}}+\)))++
       | [{_INNER}_.+'-]{{1,64}}+@[{_INNER}-]{{1,63}}+(?:\.[{_INNER}-]{{1,63}}+){{1,8}}+   # address
       | (?=[A-Za-z]{{1,6}}+\.)(?:
           (?:[A-Za-z]\.){{2,8}}+(?![a-z0-9])                        # U.S.
@@ -101,15 +101,16 @@ _TOKEN = re.compile(
       | [0-9]++(?:[-.,:/][0-9]++)++(?:st|nd|rd|th|s)?               # 713-853-1234, 10:30, 1,000.5
       | [A-Z]{{1,3}}&[A-Z]{{1,3}}(?![{_INNER}])                     # AT&T
       | [A-Za-z]{{1,6}}?(?={_NOT}) | {_NOT}                         # do n't
+      | [dl]'(?=[A-Z\xc0])                                          # d' Alice
       | (?i:(?:e|re|co|non|pre|anti|mid)-(?=[a-z]))?                # e-mail
         [{_INNER}]++
         (?: _++[{_INNER}]++
           | '(?!{_CLITIC})[{_LETTER}][{_INNER}]*+                   # O'Neil
-          | \.(?<!\.\.)[a-z0-9][{_INNER}]*+                         # enron.com, notes.txt
+          | \.[a-z0-9][{_INNER}]*+                                  # enron.com, notes.txt
         )*+
       )
-    | (?<![{_INNER}])(?:@[{_INNER}_]++|\#[{_LETTER}][{_INNER}_]*+)  # @handle, #hashtag
-    | (?<=[{_INNER}.])'{_CLITIC}                                    # Smith 's
+    | (?<![{_INNER}])(?:@|\#(?=[0-9]{{0,4}}[{_LETTER}]))[{_INNER}_]++   # @handle, #hashtag
+    | '{_CLITIC}(?!'[^{_ALNUM}])                                    # Smith 's
     | (?:[:;]['-]?(?:\)++|\(++|[DPpO/|](?![/\\]))|<3++|\^_*+\^|-_++-)(?![{_ALNUM}])   # emoticons
     | &(?:amp|lt|gt|quot|nbsp|\#[0-9]{{2,5}});
     | =(?:09|20|0A|0D|3D)                                           # undecoded quoted-printable

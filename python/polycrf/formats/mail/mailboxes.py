@@ -1,0 +1,117 @@
+"""Recognises mail, and splits a file into its messages without decoding them."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from io import BufferedIOBase
+from typing import NamedTuple
+
+from polycrf.formats.mail.limits import MAX_MESSAGE_BYTES, TOO_LARGE
+
+_CHUNK = 1 << 20
+_LOOKAHEAD = 1 << 10  # More than a separator and the field name after it.
+
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+")
+_FIELD_NAME = rb"[!-9;-~]{1,100}+[ \t]{0,8}+:"
+_ENVELOPE = re.compile(rb"From (?![ \t]*:)[^\n]*+\n")
+# Not every program escapes "From " in a body. A separator has a sender and a date, or at least
+# follows a blank line and has no words but an address; and a header comes next.
+_SEPARATOR = re.compile(
+    rb"\nFrom (?:[^\n]{0,200}?\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [^\n]{1,20}?\d:\d\d[^\n]{0,80}+"
+    rb"|(?:(?<=\n\nFrom )|(?<=\n\r\nFrom ))(?:-|MAILER-DAEMON|[^\s@]{1,99}+@\S{1,99}+)?[ \r]{0,9}+)"
+    rb"\n(?=%b)" % _FIELD_NAME
+)
+_ESCAPED_FROM = re.compile(rb"\n>(?=>*+From )")
+_HEADER_END = re.compile(rb"\n\r?\n")
+_KNOWN_FIELD = re.compile(
+    rb"(?im)^(from|to|cc|date|subject|message-id|received|return-path|delivered-to|mime-version"
+    rb"|content-type|dkim-signature|arc-seal|x-[\w-]{1,60}+)[ \t]{0,8}+:"
+)
+_HEADER_START = re.compile(rb"[A-Za-z][\w.-]{0,99}+[ \t]{0,8}+:")
+
+
+class RawMessage(NamedTuple):
+    """A message as stored. It can be pickled, so another process can decode it."""
+
+    data: bytes | None
+    """None if the message cannot be had, for the reason in `problem`."""
+    path: str
+    line: int
+    number: int | None
+    """Its place in an mbox, from 1. None for a message in a file of its own."""
+    problem: str = TOO_LARGE
+
+
+def is_mail(head: bytes) -> bool:
+    """Whether a file that starts with these bytes, a few thousand of them, is a message or mbox."""
+    head = _without_preamble(head).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    envelope = _ENVELOPE.match(head)
+    header = _HEADER_END.split(head[envelope.end() if envelope else 0 :], 1)[0]
+    names = {name.lower() for name in _KNOWN_FIELD.findall(header)}
+    return bool(_HEADER_START.match(header)) and len(names) >= (1 if envelope else 2)
+
+
+def split_messages(stream: BufferedIOBase, path: str, single: bool = False) -> Iterator[RawMessage]:
+    """The messages of an mbox, or the one message of another file. Holds one at a time.
+
+    With `single`, the file is one message even if it starts like an mbox.
+    """
+    head = stream.read(_CHUNK)
+    chunks: Iterator[bytes] = iter(partial(stream.read, _CHUNK), b"")
+    if b"\r" in head and b"\n" not in head:  # The line ends of classic Mac OS.
+        head = head.replace(b"\r", b"\n")
+        chunks = (chunk.replace(b"\r", b"\n") for chunk in chunks)
+    buffer = bytearray(_without_preamble(head))
+    line = 1 + head.count(b"\n", 0, len(head) - len(buffer))
+    envelope = _ENVELOPE.match(buffer)
+    start = envelope.end() if envelope else 0
+    if envelope and not single:
+        yield from _split_mbox(buffer, start, chunks, path, line)
+    elif buffer or single:
+        del buffer[:start]
+        while len(buffer) <= MAX_MESSAGE_BYTES and (chunk := next(chunks, b"")):
+            buffer += chunk
+        data = bytes(buffer) if len(buffer) <= MAX_MESSAGE_BYTES else None
+        buffer.clear()
+        yield RawMessage(data, path, line, None)
+
+
+def _split_mbox(
+    buffer: bytearray, start: int, chunks: Iterator[bytes], path: str, line: int
+) -> Iterator[RawMessage]:
+    """The current message begins at `buffer[start]`, and its separator is on `line`."""
+    number, searched, dropped_lines, too_large, more = 1, start, 0, False, True
+    while True:
+        separator = _SEPARATOR.search(buffer, searched)
+        if separator is None and more:
+            del buffer[:start]
+            start, searched = 0, max(len(buffer) - _LOOKAHEAD, 0)
+            too_large |= searched > MAX_MESSAGE_BYTES
+            if too_large:
+                dropped_lines += buffer.count(b"\n", 0, searched)
+                del buffer[:searched]
+                searched = 0
+            chunk = next(chunks, b"")
+            buffer += chunk
+            more = bool(chunk)
+            continue
+        end = separator.start() + 1 if separator else len(buffer)
+        too_large |= end - start > MAX_MESSAGE_BYTES
+        yield RawMessage(None if too_large else _unescape(buffer, start, end), path, line, number)
+        if separator is None:
+            return
+        line += 1 + dropped_lines + buffer.count(b"\n", start, end)
+        start = searched = separator.end()
+        number, dropped_lines, too_large = number + 1, 0, False
+
+
+def _unescape(buffer: bytearray, start: int, end: int) -> bytes:
+    """A message without what the mbox added: a last blank line, and ">" before "From "."""
+    if buffer.endswith((b"\n\n", b"\n\r\n"), start, end):
+        end -= 1 + (buffer[end - 2] == ord("\r"))
+    return _ESCAPED_FROM.sub(b"\n", bytes(memoryview(buffer)[start:end]))
+
+
+def _without_preamble(head: bytes) -> bytes:
+    preamble = _PREAMBLE.match(head)
+    return head[preamble.end() :] if preamble else head
