@@ -1,9 +1,11 @@
 """Times reading and tokenizing mail on one core: python benches/mail.py MAILBOX... [--gigabyte]
 
-The messages of the given mailboxes are repeated, each copy with identifiers of its own.
+With --spans, it counts the labelled spans of JSON Lines files that each tokenizer can express.
+Otherwise the messages of the given mailboxes are repeated, each copy with its own identifiers.
 """
 
 import argparse
+import json
 import re
 import resource
 import subprocess
@@ -11,13 +13,17 @@ import sys
 import tempfile
 import time
 from email import message_from_bytes
+from email.message import EmailMessage
+from functools import partial
+from html import escape
 from pathlib import Path
 
 import polycrf
+from polycrf.corpus.threads import mail_threads
 from polycrf.formats import mail
 from polycrf.formats.mail.headers import addresses
 from polycrf.formats.source import Source
-from polycrf.text import get_tokenizer
+from polycrf.text import TOKENIZERS, get_tokenizer
 
 IDENTIFIERS = re.compile(rb"(?im)^(?:message-id|in-reply-to|references):.*(?:\n[ \t].*)*")
 RUNS = ["a", "a.", "A. ", "a@", "a@b.", "a'", "a_", "1-", "www.(", "www.a.", "> ", " ", "\n", "A\n"]
@@ -63,6 +69,25 @@ def throughput(folder, sample):
     for name, work in {"streamed": stream, "polycrf.read": lambda s: polycrf.read(s.path)}.items():
         short, long = (best(lambda s=source, w=work: w(s)) for source in (small, large))
         print(f"ten times the mail, {name}: {long / short:.1f} times as long ({long:.2f} s)")
+
+
+def other_shapes(sample):
+    text = sample.decode(errors="replace")[:20_000]
+    attached, html = EmailMessage(), EmailMessage()
+    attached.set_content(text)
+    attached.add_attachment(bytes(1 << 20), "application", "pdf")
+    lines = (f'<div><span style="color:red">{escape(x)}</span></div>' for x in text.splitlines())
+    html.set_content("\n".join(lines), subtype="html")
+    for name, data in {"a 1 MB attachment": bytes(attached), "HTML only": bytes(html)}.items():
+        ours, theirs = (best(partial(f, data), 9) for f in (try_decoding, message_from_bytes))
+        print(
+            f"{len(text.split()):,} words, {name}: decoded in {ours * 1000:.1f} ms"
+            f" (email package, parsing only: {theirs * 1000:.1f} ms)"
+        )
+    for count in (10_000, 100_000):
+        chain = [{"Message-ID": f"<{n}>", "In-Reply-To": f"<{n - 1}>"} for n in range(count)]
+        seconds = best(lambda c=chain: mail_threads(c).paths(), 1)
+        print(f"threads and paths of a chain of {count:,} replies: {seconds:.2f} s")
 
 
 def try_decoding(data):
@@ -114,17 +139,37 @@ def gigabyte(folder, sample):
     print(f"1 GB split and decoded in {seconds:.1f} s; peak memory {peak:.0f} MB")
 
 
+def span_coverage(paths):
+    documents = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+    for name in TOKENIZERS:
+        spans = on_edges = in_sentence = 0
+        for document in documents:
+            tokens = get_tokenizer(name).tokenize(document["text"])
+            stops = tokens.ends[tokens.sentence_ends - 1]
+            for span in document["spans"]:
+                fits = span["start"] in tokens.starts and span["end"] in tokens.ends
+                spans += 1
+                on_edges += fits
+                in_sentence += fits and not ((span["start"] < stops) & (stops < span["end"])).any()
+        print(f"{name}: {spans} spans, {on_edges} on token edges, {in_sentence} in one sentence")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mailboxes", nargs="+", type=Path)
     parser.add_argument("--gigabyte", action="store_true", help="only stream a 1 GB mbox")
+    parser.add_argument("--spans", action="store_true", help="only count spans on token edges")
     arguments = parser.parse_args()
+    if arguments.spans:
+        span_coverage(arguments.mailboxes)
+        return
     sample = b"".join(path.read_bytes() + b"\n" for path in arguments.mailboxes)
     with tempfile.TemporaryDirectory() as folder:
         if arguments.gigabyte:
             gigabyte(Path(folder), sample)
         else:
             throughput(Path(folder), sample)
+            other_shapes(sample)
             worst_cases()
             start_up()
 

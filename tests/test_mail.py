@@ -84,6 +84,7 @@ def test_alternatives_attachments_and_enclosed_messages():
         (b"Content-Transfer-Encoding: BASE64", b"QW5uYQ\n-- \nList", "Anna\n-- \nList"),
         (b"Content-Transfer-Encoding: base64", b"QQ==\nbm5h", "Anna"),
         (b"Content-Transfer-Encoding: x-uuencode", b"begin 644 a\n$06YN80``\n`\nend\n", "Anna"),
+        (b"Content-Transfer-Encoding: uue", b"$06YN80XX\n", "Anna"),
         (b"Content-Type: multipart/mixed; boundary=never", b"Anna", "Anna"),
         (b"Content-Type: multipart/mixed; boundary=b", b"--b\n\nAnna\n--bb", "Anna\n--bb"),
         (b"Content-Type: text/html", b'<meta charset="latin1"><p>Zo\xeb', "Zoë"),
@@ -195,6 +196,15 @@ def test_a_message_past_a_limit_is_reported_and_the_rest_go_on(tmp_path, reason)
     assert "box:6: message left out" in first
     assert reason in first
     assert summary.startswith("1 of 3 messages")
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"), [(b"", "no mail header"), ("To: a\n\nb".encode("utf-16"), "UTF-16")]
+)
+def test_a_file_that_is_no_message_is_reported(tmp_path, content, reason):
+    (tmp_path / "m.eml").write_bytes(content)
+    with pytest.warns(mail.UnreadableMessage, match=reason):
+        assert read(tmp_path / "m.eml") == []
 
 
 def test_bytes_outside_the_charset_are_reported(tmp_path):

@@ -67,7 +67,7 @@ def split_messages(stream: BufferedIOBase, path: str, single: bool = False) -> I
     start = envelope.end() if envelope else 0
     if envelope and not single:
         yield from _split_mbox(buffer, start, chunks, path, line)
-    elif buffer or single:
+    else:
         del buffer[:start]
         while len(buffer) <= MAX_MESSAGE_BYTES and (chunk := next(chunks, b"")):
             buffer += chunk

@@ -70,6 +70,7 @@ class Contents:
                 data, envelope.end() if envelope else start, end, depth + 1
             )
             shown = [f"{name}: {headers[name]}\n" for name in _SHOWN_FIELDS if name in headers]
+            self._count(sum(map(len, shown)))
             return "".join(("---------- Enclosed message ----------\n", *shown, "\n", text))
         if part.media_type in _TEXT_TYPES and not (part.attached and depth):
             return self._leaf(part, data, start, end)
@@ -106,7 +107,9 @@ class Contents:
 
             content = _INLINE_IMAGE.sub(b"", content)
             self._count(len(content))
-            return html_to_text(to_text(content, part.charset or declared_charset(content)))
+            text = html_to_text(to_text(content, part.charset or declared_charset(content)))
+            self._count(max(len(text) - len(content), 0))  # Quote marks can lengthen it.
+            return text
         self._count(len(content))
         text = to_text(content, part.charset).replace("\r\n", "\n").replace("\r", "\n")
         flowed = [part.parameters.get(name, "").lower() for name in ("format", "delsp")]
@@ -146,8 +149,9 @@ class _Part:
         if self.transfer_encoding == "base64":
             return _without_base64(body)
         if self.transfer_encoding in ("x-uuencode", "uuencode", "x-uue", "uue"):
-            lines = _UUENCODED.findall(body)
-            return b"".join(binascii.a2b_uu(line[: 1 + (line[0] - 30) // 3 * 4]) for line in lines)
+            # A line's first character counts its bytes; some encoders write more after those.
+            lines = [line[: ((line[0] - 32) * 4 + 5) // 3] for line in _UUENCODED.findall(body)]
+            return b"".join(map(binascii.a2b_uu, lines))
         return body
 
 
