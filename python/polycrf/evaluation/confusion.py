@@ -7,11 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polycrf.corpus.columns import Integers
 from polycrf.corpus.schemes import OUTSIDE
 from polycrf.errors import InputError
-from polycrf.corpus.columns import Integers
 from polycrf.evaluation.counts import Counts, Means, share
-
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
-
 def share(part: ArrayLike, whole: ArrayLike, undefined: float = 0.0) -> NDArray[np.float64]:
     """`part / whole`, element by element, and `undefined` where `whole` is zero."""
     shares = np.full(np.broadcast(part, whole).shape, undefined)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polycrf.errors import InputError
 from polycrf.corpus.columns import Integers
+from polycrf.errors import InputError
 from polycrf.evaluation.counts import share
 
 # Tokens in one matrix product: few enough for float32 to count exactly, and to bound memory.
@@ -61,7 +61,7 @@ def pairwise_diversity(
         raise InputError("diversity is measured between members: it needs at least two")
     if sample is not None and sample < len(members):
         members = np.sort(np.random.default_rng(seed).choice(members, sample, replace=False))
-    rows = [np.asarray(predictions[member]) for member in members]
+    rows = [np.asarray(predictions[member]) for member in members.tolist()]
     if any(row.shape != gold.shape for row in rows):
         raise InputError(f"each member needs one prediction for each of {gold.size:,} gold labels")
 

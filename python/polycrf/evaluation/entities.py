@@ -39,7 +39,7 @@ def overlap_matches(these: Entities, those: Entities) -> NDArray[np.bool_]:
     here, there = (side.types.astype(np.int64) * stretch for side in (these, those))
     begun = np.searchsorted(np.sort(those.starts + there), these.ends + here, side="left")
     ended = np.searchsorted(np.sort(those.ends + there), these.starts + here, side="right")
-    return begun > ended
+    return np.asarray(begun > ended)
 
 
 @dataclass(frozen=True)

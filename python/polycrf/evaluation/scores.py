@@ -68,7 +68,7 @@ class Scores:
 
 
 class Paired(NamedTuple):
-    """Gold and predicted labels in one dictionary; both ids are -1 on a token that is not scored."""
+    """Gold and predicted labels in one dictionary; both are -1 on a token that is not scored."""
 
     names: tuple[str, ...]
     gold: Integers
