@@ -1,0 +1,248 @@
+"""A table with a header and a row for each token, as a spreadsheet or a data frame saves it."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polycrf.corpus import Column, Corpus, Document, Labels
+from polycrf.corpus.columns import Integers, ranges_of
+from polycrf.corpus.labels import UNKNOWN
+from polycrf.corpus.schemes import OUTSIDE, has_prefixes
+from polycrf.errors import InputWarning
+from polycrf.formats.source import ReadOptions, Source
+
+_SEPARATORS = ",;\t|"
+_LINES_BEFORE_HEADER = 30
+# Headings, in lower case and with letters only; the likeliest first.
+_WORDS = ("word", "token", "words", "tokens", "form", "text")
+_LABELS = ("ner", "nertag", "nertags", "netag", "label", "labels", "tag", "tags", "bio", "iob")
+_LABELS += ("biotag", "iobtag", "nerlabel", "entity", "entitytype", "class")
+_NUMBERED = ("id", "idx", "index", "no", "nr", "num", "number", "")
+_SENTENCES = tuple(f"{name}{end}" for name in ("sentence", "sent") for end in _NUMBERED)
+_DOCUMENTS = tuple(f"{name}{end}" for name in ("document", "doc") for end in _NUMBERED)
+
+
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+    def find(self, headings: Sequence[str]) -> int | None:
+        bare = [re.sub(r"[\W_]", "", name.lower()) for name in self.names]
+        return next((bare.index(heading) for heading in headings if heading in bare), None)
+
+
+def recognises(source: Source) -> bool:
+    """Whether a header names a column of tokens and one of labels or sentences, or it is a .csv."""
+    lines = _lines(source.head)[:_LINES_BEFORE_HEADER]
+    if "\0" in source.head or source.head.lstrip().startswith(("{", "[")):
+        return False
+    if (header := _header(lines, _WORDS)) and header.find(_LABELS + _SENTENCES) is not None:
+        return True
+    filled = [line for line in lines if line.strip()]
+    return source.suffix == ".csv" and any(
+        2 * sum(separator in line for line in filled) > len(filled) for separator in ",;"
+    )
+
+
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """A row's cells. A quote mark that opens no well-formed cell is a token like any other."""
+    if '"' in line:
+        try:
+            return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True))
+        except csv.Error:
+            pass
+    return line.split(separator)
+
+
+def _header(lines: list[str], words: Sequence[str]) -> _Header | None:
+    """The first line with a heading for tokens; by preference, one that names more than that."""
+    candidates = [
+        _Header(number, separator, [cell.strip() for cell in _cells(line, separator)])
+        for number, line in enumerate(lines[:_LINES_BEFORE_HEADER], start=1)
+        for separator in _SEPARATORS
+        if separator in line and not line.startswith("# ")
+    ]
+    headers = [header for header in candidates if header.find(words) is not None]
+    full = [header for header in headers if header.find(_LABELS + _SENTENCES) is not None]
+    return next(iter(full + headers), None)
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
+    """The table as a corpus. Columns with no other role are kept under their headings."""
+    lines = _lines(source.text())
+    header, word = _layout(source, lines, options)
+    table, numbers, after_gap = _table(source, lines, header)
+    sentence, document = header.find(_SENTENCES), header.find(_DOCUMENTS)
+    chosen = _label_columns(source, header, table, {word, sentence, document}, options)
+
+    kept = np.flatnonzero(_filled(table[word]))
+    if len(kept) < len(numbers):
+        message = f"rows with no token ({len(numbers) - len(kept):,}) are left out"
+        line = int(numbers[~_filled(table[word])][0])
+        warnings.warn(str(source.error(message, line)), InputWarning, stacklevel=2)
+    words, numbers = table[word].take(kept), numbers[kept]
+    if 2 * sum(value.count(" ") > 1 for value in words.values) > len(words.values):
+        raise source.error(
+            f"the column {header.names[word]!r} holds whole texts, and a CSV file is read as a row"
+            ' for each token: give texts as JSON Lines, each as {"text": "…"}'
+        )
+    new_document = None if document is None else _beginnings(table[document])
+    new_sentence = after_gap if sentence is None else _beginnings(table[sentence])
+    if new_document is not None:
+        new_sentence = new_sentence | new_document
+    sentences = _ranges(new_sentence, kept)
+    documents = outlines = None
+    if document is not None and new_document is not None:
+        documents = _ranges(new_document, kept)
+        rows = np.maximum.accumulate(np.arange(len(new_document)) * new_document)[kept]
+        outlines = [
+            Document(table[document][rows[first]], "", source=source.name, line=int(numbers[first]))
+            for first in documents[:, 0].tolist()
+        ]
+    labels = _labels(source, [table[index].take(kept) for index in chosen], sentences, numbers)
+    columns = {
+        name: table[index].take(kept)
+        for index, name in enumerate(header.names)
+        if name and index not in (word, sentence, document, *chosen)
+    }
+    yield Corpus.from_tokens(
+        words,
+        sentences,
+        documents=documents,
+        labels=labels,
+        columns=columns,
+        outlines=outlines,
+        lines=numbers,
+        source=source.name,
+    )
+
+
+def _layout(source: Source, lines: list[str], options: ReadOptions) -> tuple[_Header, int]:
+    """The header, and the column of tokens."""
+    given = options.token_column
+    header = _header(lines, (re.sub(r"[\W_]", "", given.lower()), *_WORDS) if given else _WORDS)
+    if header is None and given and _is_number(given):
+        number, line = next(((n, x) for n, x in enumerate(lines, 1) if x.strip()), (1, ""))
+        separator = max(_SEPARATORS, key=line.count)
+        header = _Header(number, separator, [cell.strip() for cell in _cells(line, separator)])
+    if header is None:
+        raise source.error(
+            "no header names a column of tokens: begin with a row such as 'sentence,word,label',"
+            " or give its heading with --token-column"
+        )
+    return header, _column(source, header, given) if given else header.find(_WORDS) or 0
+
+
+def _is_number(choice: str) -> bool:
+    return re.fullmatch(r"-?[1-9][0-9]{0,5}", choice) is not None
+
+
+def _column(source: Source, header: _Header, choice: str) -> int:
+    names = [name.lower() for name in header.names]
+    if choice.lower() in names:
+        return names.index(choice.lower())
+    if _is_number(choice) and abs(int(choice)) <= len(names):
+        return int(choice) - 1 if int(choice) > 0 else len(names) + int(choice)
+    message = f"there is no column {choice!r}: choose from {', '.join(header.names)}"
+    raise source.error(message, header.line)
+
+
+def _table(
+    source: Source, lines: list[str], header: _Header
+) -> tuple[list[Column], NDArray[np.int64], NDArray[np.bool_]]:
+    """The columns; and for each row its line, and whether an empty row or a header precedes it."""
+    separator, width, rows = header.separator, len(header.names), lines[header.line :]
+    # Plain rows are cut all at once. The others are cut one by one, and their cells put in.
+    irregular = np.fromiter(map(str.count, rows, repeat(separator)), int, len(rows)) != width - 1
+    irregular |= np.fromiter(map(str.__contains__, rows, repeat('"')), bool, len(rows))
+    needed = max(index for index, name in enumerate(header.names) if name) + 1
+    parsed = {}
+    for row in np.flatnonzero(irregular).tolist():
+        own = [] if rows[row].startswith("# ") else _cells(rows[row], separator)
+        if "".join(own[width:]).strip() or (len(own) < needed and "".join(own).strip()):
+            raise source.error(
+                f"this row has {len(own)} cells and the header {needed}: give each row every cell,"
+                f" and put a token that holds {separator!r} in double quotes",
+                header.line + row + 1,
+            )
+        parsed[row], rows[row] = own[:width], separator * (width - 1)
+    cells = separator.join(rows).split(separator) if rows else []
+    for row, own in parsed.items():
+        cells[row * width : row * width + len(own)] = own
+    table = [Column.of(cells[index::width]).map(str.strip) for index in range(width)]
+    empty = ~np.any([_filled(column) for column in table], axis=0)
+    named = zip(table, header.names, strict=True)
+    repeated = np.all([_holding(column, name) for column, name in named], axis=0)
+    kept = np.flatnonzero(~empty & ~repeated)
+    after_gap = np.diff(kept, prepend=-2) > 1
+    return [column.take(kept) for column in table], kept + header.line + 1, after_gap
+
+
+def _holding(column: Column, value: str) -> NDArray[np.bool_]:
+    return np.array([own == value for own in column.values], bool)[column.ids]
+
+
+def _filled(column: Column) -> NDArray[np.bool_]:
+    return ~_holding(column, "")
+
+
+def _beginnings(column: Column) -> NDArray[np.bool_]:
+    """The rows where an id changes. An empty cell continues the one above."""
+    rows = np.flatnonzero(_filled(column))
+    begins = np.zeros(len(column), bool)
+    begins[rows[np.diff(column.ids[rows].astype(np.int64), prepend=-1) != 0]] = True
+    return begins
+
+
+def _ranges(begins: NDArray[np.bool_], kept: Integers) -> NDArray[np.int64]:
+    return ranges_of(np.unique(np.cumsum(begins)[kept], return_counts=True)[1])
+
+
+def _label_columns(
+    source: Source,
+    header: _Header,
+    table: list[Column],
+    taken: set[int | None],
+    options: ReadOptions,
+) -> list[int]:
+    """Those chosen; or the one with a label's heading; or the one whose values have prefixes."""
+    if options.label_columns:
+        chosen = [choice for choice in options.label_columns if choice.lower() != "none"]
+        return [_column(source, header, choice) for choice in chosen]
+    free = [i for i, column in enumerate(table) if i not in taken and any(column.values)]
+    prefixed = [i for i in free if has_prefixes(filter(None, table[i].values))]
+    named = header.find(_LABELS)
+    if named in free and (named in prefixed or not prefixed or OUTSIDE in table[named].values):
+        return [named]
+    if len(prefixed) > 1:
+        names = " or ".join(header.names[index] for index in prefixed)
+        raise source.error(f"choose the labels with --label-column: {names}", header.line)
+    return prefixed
+
+
+def _labels(
+    source: Source, columns: list[Column], sentences: Integers, lines: Integers
+) -> Labels | None:
+    if not columns:
+        return None
+    column = columns[0]
+    if len(columns) > 1:
+        column = Column.of(map("+".join, zip(*columns, strict=True)))
+    if "" in column.values:
+        if OUTSIDE in column.values or not has_prefixes(filter(None, column.values)):
+            message = f"this token has no label: write O for no entity, or {UNKNOWN} if not known"
+            raise source.error(message, int(lines[~_filled(column)][0]))
+        column = column.map(lambda label: label or OUTSIDE)  # only the entities were filled in
+    entities = OUTSIDE in column.values or has_prefixes(column.values)
+    return Labels.of(column, sentences, UNKNOWN if entities else None)

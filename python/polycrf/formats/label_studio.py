@@ -1,0 +1,162 @@
+"""Label Studio's JSON and JSON-MIN exports of a text-labelling project."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from polycrf.corpus import Document, Span
+from polycrf.errors import InputWarning
+from polycrf.formats.offsets import Quote, locate
+from polycrf.formats.source import ReadOptions, Source
+
+_OWN_KEYS = re.compile(r'"(?:from_name|was_cancelled|annotation_id|total_annotations)"\s*:')
+_TASK_KEYS = re.compile(r'"data"\s*:\s*\{|"(?:annotations|completions)"\s*:\s*\[')
+_SPACE = re.compile(r"\s*")
+# What JSON-MIN puts beside a task's own fields.
+_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+_LARGEST_OFFSET = 1 << 40
+
+
+class _MalformedError(Exception):
+    """What is wrong with a task."""
+
+
+def recognises(source: Source) -> bool:
+    """Whether this is JSON with keys that only Label Studio uses."""
+    head = source.head.lstrip()
+    if head.startswith("[") and head[1:].lstrip().startswith("{"):
+        kinds = {key[1] for key in _TASK_KEYS.findall(head)}
+        return bool(_OWN_KEYS.search(head)) or ("d" in kinds and '"spans"' not in head)
+    return head.startswith("{") and bool(_OWN_KEYS.search(head) and _TASK_KEYS.search(head))
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Document]:
+    """A document for each task. A task that nobody has annotated is unlabelled."""
+    chosen: dict[object, tuple[tuple[bool, str], Document]] = {}
+    repeated = set()
+    for number, task in enumerate(_tasks(source), start=1):
+        name = str(task.get("id", number)) if isinstance(task, dict) else str(number)
+        try:
+            data, annotations = _parts(task)
+            # JSON-MIN has a row for each annotation of a task.
+            key = (name, _text_field(data, [])) if "annotation_id" in task else number
+            if len(annotations) > 1 or key in chosen:
+                repeated.add(key)
+            best = max(reversed(annotations), key=_rank, default=None)
+            if key not in chosen or _rank(best or {}) >= chosen[key][0]:
+                chosen[key] = _rank(best or {}), _document(source, name, data, best)
+        except _MalformedError as error:
+            raise source.error(f"task {name}: {error}") from None
+    if repeated:
+        warnings.warn(
+            f"{source.name}: where a task has several annotations ({len(repeated):,} have), the"
+            " one marked as ground truth, or else the latest, is read",
+            InputWarning,
+            stacklevel=2,
+        )
+    return (document for _, document in chosen.values())
+
+
+def _tasks(source: Source) -> Iterator[Any]:
+    """The items of a list, or objects one after another, as cloud storage holds them."""
+    text, position, decoder = source.text(), 0, json.JSONDecoder()
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            message = f"this is not JSON ({error.msg}, column {error.colno}): export it again"
+            raise source.error(message, error.lineno) from None
+        except (RecursionError, ValueError):
+            raise source.error("the JSON nests too deeply, or has a number too long") from None
+        yield from value if isinstance(value, list) else [value]
+
+
+def _objects(value: Any, what: str) -> list[dict[str, Any]]:
+    if value is None:
+        return []
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise _MalformedError(f"{what} must be a list of objects")
+    return value
+
+
+def _parts(task: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A task's data, and its annotations that were not skipped, as the full export has them."""
+    if not isinstance(task, dict):
+        raise _MalformedError("expected an object with the task's data and annotations")
+    if isinstance(task.get("data"), dict):
+        annotations = _objects(task.get("annotations", task.get("completions")), "annotations")
+        return task["data"], [one for one in annotations if not one.get("was_cancelled")]
+    if isinstance(inner := task.get("task"), dict) and "result" in task:
+        return _parts({"data": inner.get("data") or {}, "annotations": [task]})
+    if task.keys() & {"annotations", "completions"}:
+        raise _MalformedError('it has no "data" object')
+    data, results = {}, []
+    for key, value in task.items():
+        if isinstance(value, list) and any(isinstance(v, dict) and "start" in v for v in value):
+            results += [{"type": "labels", "value": region} for region in value]
+        elif key not in _BOOKKEEPING:
+            data[key] = value
+    done = results or task.get("annotation_id")
+    return data, [{"result": results, "updated_at": task.get("updated_at")}] if done else []
+
+
+def _rank(annotation: dict[str, Any]) -> tuple[bool, str]:
+    when = annotation.get("updated_at") or annotation.get("created_at") or ""
+    return bool(annotation.get("ground_truth")), str(when)
+
+
+def _document(
+    source: Source, name: str, data: dict[str, Any], annotation: dict[str, Any] | None
+) -> Document:
+    results = _objects(annotation.get("result"), "result") if annotation else []
+    regions = [region for result in results if (region := _region(result))]
+    if len({str(result.get("to_name")) for result in results if _region(result)}) > 1:
+        raise _MalformedError("it labels several texts: export a project with one text a task")
+    quotes = [quote for quote, _ in regions]
+    field = _text_field(data, quotes)
+    found = locate(data[field], quotes, source=source.name, text_name=f"task {name}")
+    spans = [
+        Span(start, end, label)
+        for (start, end), (_, labels) in sorted(zip(found, regions, strict=True), key=_first)
+        for label in labels
+    ]
+    meta = {key: value for key, value in data.items() if key != field}
+    labelled = annotation is not None
+    return Document(name, data[field], spans if labelled else None, meta, source=source.name)
+
+
+def _first(pair: tuple[list[int], object]) -> list[int]:
+    return pair[0]
+
+
+def _region(result: dict[str, Any]) -> tuple[Quote, list[str]] | None:
+    """The place and labels of a labelled region; None for a choice, a relation or a comment."""
+    kind, value = result.get("type", "labels"), result.get("value")
+    if kind in ("hypertextlabels", "paragraphlabels"):
+        raise _MalformedError(f"{kind} do not count characters of a text: label with a Text tag")
+    if kind != "labels":
+        return None
+    if not isinstance(value, dict):
+        raise _MalformedError('a labelled region has no "value" object')
+    start, end, quoted = value.get("start"), value.get("end"), value.get("text")
+    if not (type(start) is int and type(end) is int and 0 <= start <= end < _LARGEST_OFFSET):
+        raise _MalformedError(f"a region from {start!r} to {end!r}: expected offsets into a text")
+    labels = value.get("labels")
+    if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):
+        raise _MalformedError(f'the region from {start} to {end} needs a list of "labels"')
+    return Quote(start, end, quoted if isinstance(quoted, str) else None), labels
+
+
+def _text_field(data: dict[str, Any], quotes: list[Quote]) -> str:
+    """The field that was labelled. An export does not say: its `to_name` names a tag."""
+    texts = {key: value for key, value in data.items() if isinstance(value, str)}
+    if not texts:
+        raise _MalformedError("its data holds no text")
+
+    def likelihood(key: str) -> tuple[int, bool, int]:
+        fits = sum(texts[key][quote.start : quote.end] == quote.text for quote in quotes)
+        return fits, key.lower() == "text", len(texts[key])
+
+    return max(texts, key=likelihood)
