@@ -79,7 +79,7 @@ def _between(edges: Integers) -> NDArray[np.int64]:
 
 
 def _labelled(corpus: Corpus) -> Corpus:
-    entities = _align(corpus)
+    entities = align_spans(corpus)
     ids, names = spans_to_labels(entities, corpus.token_count)
     edges = np.append(0, corpus.sequences["sentence"][:, 1])
     inner = np.append(parse_labels(names)[0][ids] == "I", False)
@@ -90,7 +90,7 @@ def _labelled(corpus: Corpus) -> Corpus:
     )
 
 
-def _align(corpus: Corpus) -> TokenSpans:
+def align_spans(corpus: Corpus) -> TokenSpans:
     """The documents' spans as token ranges that do not overlap."""
     found: list[tuple[int, int, str]] = []
     types: set[str] = set()
@@ -100,7 +100,7 @@ def _align(corpus: Corpus) -> TokenSpans:
         types.update(label for part in document.reviewed or () for label in part.labels or ())
         if not document.spans:
             continue
-        _check_spans(document, document.spans)
+        check_spans(document, document.spans)
         spans = sorted(document.spans, key=lambda span: (span.start - span.end, span.start))
         starts, ends = corpus.starts[first:last], corpus.ends[first:last]
         lows = np.searchsorted(ends, [span.start for span in spans], side="right").tolist()
@@ -129,7 +129,7 @@ def _align(corpus: Corpus) -> TokenSpans:
     return TokenSpans(table[:, 0], table[:, 1], table[:, 2], type_names)
 
 
-def _check_spans(document: Document, spans: Sequence[Span]) -> None:
+def check_spans(document: Document, spans: Sequence[Span]) -> None:
     for span in spans:
         if not 0 <= span.start <= span.end <= len(document.text):
             raise InputError(

@@ -1,0 +1,59 @@
+"""`polycrf evaluate`."""
+
+import json
+
+import click
+
+from polycrf.cli.options import DATA, input_options
+from polycrf.cli.terminal import printable
+from polycrf.evaluation import compare, compare_characters, contest
+from polycrf.predictions import read_predictions
+from polycrf.reading import Choices, read
+
+
+@click.command("evaluate")
+@click.argument("gold_path", metavar="GOLD", type=DATA)
+@click.option(
+    "--predictions",
+    type=DATA,
+    required=True,
+    help="Labels for the text of GOLD, as CoNLL or JSON Lines.",
+)
+@click.option("--against", type=DATA, help="Other predictions: test whether the difference is real.")
+@click.option("--characters", is_flag=True, help="Score spans by character offsets, not on tokens.")
+@click.option(
+    "--trim",
+    is_flag=True,
+    help="With --characters, first trim spaces, closing punctuation and 's from all spans.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores from 0 to 1.")
+@input_options
+def command(
+    gold_path: str,
+    predictions: str,
+    against: str | None,
+    characters: bool,
+    trim: bool,
+    as_json: bool,
+    reading: Choices,
+) -> None:
+    """Score predictions against labelled data.
+
+    The options of reading apply to GOLD.
+    """
+    if trim and not characters:
+        raise click.UsageError("--trim needs --characters.")
+    if against and characters:
+        raise click.UsageError("--against tests scores on tokens: leave out --characters.")
+    gold = read(gold_path, **reading)
+    predicted = read_predictions(predictions, gold)
+    scores = (
+        compare_characters(gold.documents, predicted.documents, trim=trim)
+        if characters
+        else compare(gold, predicted.labels)
+    )
+    fields, text = scores.to_dict(), str(scores)
+    if against:
+        tests = contest(gold, predicted.labels, read_predictions(against, gold).labels)
+        fields, text = fields | {"against": tests.to_dict()}, f"{text}\n\n{tests}"
+    click.echo(json.dumps(fields, indent=2) if as_json else printable(text))
