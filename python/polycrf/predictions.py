@@ -64,7 +64,9 @@ def read_predictions(path: StrPath, gold: Corpus) -> Predictions:
         if gold.tokenizer is None and predicted.tokenizer is None:
             raise _token_error(gold, predicted, difference, name)
         return Predictions(gold, _moved(list(predicted.documents), gold, name, predicted))
-    documents = [d for part in parts for d in (part.documents if isinstance(part, Corpus) else [part])]
+    documents = [
+        d for part in parts for d in (part.documents if isinstance(part, Corpus) else [part])
+    ]
     if all(document.spans is None for document in documents):
         raise InputError('there are no predicted labels: give each document its "spans"', name)
     return Predictions(gold, _moved(_in_order(documents, gold), gold, name))
@@ -152,7 +154,9 @@ def _moved(
     ]
 
 
-def _text_error(ours: _Ink, theirs: _Ink, mark: int, name: str, tokens: Corpus | None) -> InputError:
+def _text_error(
+    ours: _Ink, theirs: _Ink, mark: int, name: str, tokens: Corpus | None
+) -> InputError:
     found, expected = "the predictions end", "has ended"
     place: tuple[str | None, int | None] = (name, None)
     if mark < len(theirs.points):

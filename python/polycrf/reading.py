@@ -15,7 +15,7 @@ from polycrf import frozen
 from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError
 from polycrf.files import StrPath, stored_kind
-from polycrf.formats import ReadOptions, Source, read_source
+from polycrf.formats import ReadOptions, Source, read_source, read_with_others
 from polycrf.progress import Progress, silent
 from polycrf.text import DEFAULT_TOKENIZER, Tokenizer
 from polycrf.text.building import build_corpus
@@ -67,7 +67,10 @@ def read_parts(
     options = ReadOptions(
         _columns(choices.get("label_column")), next(iter(tokens), None), streaming
     )
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    places = [Path(path) for path in listed]
+    taken = read_with_others(places, choices.get("input_format")) if len(listed) > 1 else set()
+    for path in (path for path, place in zip(listed, places, strict=True) if place not in taken):
         with _opened(path) as source:
             if stored_kind(source.path):
                 yield frozen.load(source.path)

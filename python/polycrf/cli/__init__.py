@@ -11,7 +11,7 @@ from polycrf.cli.terminal import printable, show_warning
 from polycrf.errors import InputError
 
 # Each name is a module of this package that defines `command`.
-COMMANDS: list[str] = []
+COMMANDS: list[str] = ["evaluate"]
 
 
 class Commands(click.Group):

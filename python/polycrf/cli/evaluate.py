@@ -19,7 +19,9 @@ from polycrf.reading import Choices, read
     required=True,
     help="Labels for the text of GOLD, as CoNLL or JSON Lines.",
 )
-@click.option("--against", type=DATA, help="Other predictions: test whether the difference is real.")
+@click.option(
+    "--against", type=DATA, help="Other predictions: test whether the difference is real."
+)
 @click.option("--characters", is_flag=True, help="Score spans by character offsets, not on tokens.")
 @click.option(
     "--trim",

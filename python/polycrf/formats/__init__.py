@@ -1,9 +1,8 @@
 """File formats: a module each, and how a file or folder is recognised as one of them."""
 
 import os
-import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -17,12 +16,15 @@ __all__ = ["FORMATS", "Format", "ReadOptions", "Source", "get_format", "read_sou
 # Each name, with "_" for "-", is a module of this package that is a `Format`. They are asked in
 # this order whether they recognise a source, so the ones that accept the most come last.
 FORMATS = [
+    "brat",
+    "minorthird",
     "mail",
+    "sgml",
+    "label-studio",
+    "csv",
     "html",
     "text",
 ]
-
-_PAPERWORK = re.compile(r"(README|LICEN[CS]E|COPYING|NOTICE)(\.\w+)?|Thumbs\.db|desktop\.ini", re.I)
 
 
 def get_format(name: str) -> Format:
@@ -52,14 +54,22 @@ def read_source(
         )
 
 
+def read_with_others(paths: Sequence[Path], input_format: str | None) -> set[Path]:
+    """The paths that a reader takes in with one of `paths`, and that must not be read twice."""
+    taken: set[Path] = set()
+    for name in [input_format] if input_format else FORMATS:
+        if companions := getattr(get_format(name), "companions", None):
+            for source in map(Source.of, paths):
+                if (others := companions(source)) and get_format(name).recognises(source):
+                    taken.update(others)
+    return taken
+
+
 def _read_folder(
     folder: Source, options: ReadOptions, input_format: str | None
 ) -> Iterator[Document | Corpus]:
     parts = list(_parts(folder, input_format, set()))
-    taken: set[Path] = set()
-    for path, name in parts:
-        if name and (companions := getattr(get_format(name), "companions", None)):
-            taken.update(other for other in companions(Source.of(path)) if other != path)
+    taken = read_with_others([path for path, _ in parts], input_format)
     for path, name in parts:
         if path in taken or not taken.isdisjoint(path.parents):
             continue
@@ -80,9 +90,7 @@ def _parts(
         if get_format(name).recognises(folder):
             yield folder.path, name
             return
-    for path in sorted(folder.path.iterdir()):
-        if path.name.startswith(".") or path.name == "__MACOSX" or _PAPERWORK.fullmatch(path.name):
-            continue
+    for path in folder.entries():
         if path.is_dir():
             yield from _parts(Source.of(path), input_format, seen)
         elif path.is_file():

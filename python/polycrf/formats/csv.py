@@ -21,8 +21,8 @@ _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
 # Headings, in lower case and with letters only; the likeliest first.
 _WORDS = ("word", "token", "words", "tokens", "form", "text")
-_LABELS = ("ner", "nertag", "nertags", "netag", "label", "labels", "tag", "tags", "bio", "iob")
-_LABELS += ("biotag", "iobtag", "nerlabel", "entity", "entitytype", "class")
+_LABELS: tuple[str, ...] = ("ner", "nertag", "nertags", "netag", "label", "labels", "tag", "tags")
+_LABELS += ("bio", "iob", "biotag", "iobtag", "nerlabel", "entity", "entitytype", "class")
 _NUMBERED = ("id", "idx", "index", "no", "nr", "num", "number", "")
 _SENTENCES = tuple(f"{name}{end}" for name in ("sentence", "sent") for end in _NUMBERED)
 _DOCUMENTS = tuple(f"{name}{end}" for name in ("document", "doc") for end in _NUMBERED)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from polycrf.corpus import Document, Span
 from polycrf.errors import InputWarning
+from polycrf.formats import mail
 from polycrf.formats.offsets import NUMBER, countings, edited, positions
 from polycrf.formats.source import ReadOptions, Source
 
@@ -40,7 +41,7 @@ class _Label(NamedTuple):
 def recognises(source: Source) -> bool:
     """Whether this is a labels file, a tagged text, or a folder that has either."""
     if not source.is_folder:
-        return _is_labels(source) or _is_tagged(source)
+        return _is_labels(source) or (_is_tagged(source) and not mail.recognises(source))
     if _labels_of(source.path):
         return True
     sample = _texts(source.path, _FILES_SAMPLED)

@@ -1,6 +1,7 @@
 """What a reader is given, and what it must offer."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,9 @@ from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError
 
 HEAD_BYTES = 1 << 16
+_PAPERWORK = re.compile(
+    r"\..*|__MACOSX|(README|LICEN[CS]E|COPYING|NOTICE)(\.\w+)?|Thumbs\.db|desktop\.ini", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class Source:
             return ""
         with self.path.open("rb") as file:
             return file.read(HEAD_BYTES).decode("utf-8-sig", errors="replace")
+
+    def entries(self) -> list[Path]:
+        """What a folder holds, in order of name, without hidden files and paperwork."""
+        return sorted(path for path in self.path.iterdir() if not _PAPERWORK.fullmatch(path.name))
 
     def text(self) -> str:
         """The whole file, with its line ends as they are and no byte-order mark."""

@@ -130,6 +130,7 @@ def align_spans(corpus: Corpus) -> TokenSpans:
 
 
 def check_spans(document: Document, spans: Sequence[Span]) -> None:
+    """Refuse a span that has no label or is not within the document."""
     for span in spans:
         if not 0 <= span.start <= span.end <= len(document.text):
             raise InputError(
