@@ -22,12 +22,16 @@ _TAG_LIKE = re.compile(r"</?[^ <>\r\n]++(?: [^<>\r\n]++)?>")
 _ADD = re.compile(rf"addToType\s+(\S+)\s+({NUMBER})\s+(-1|{NUMBER})\s+(\S+)(?:\s+\S+)?", re.I)
 _OTHER = re.compile(r"#|(?:close|set)(?:All)?(?:Type|Span|Token|Closure)|close", re.IGNORECASE)
 _LAYOUT = ("paragraph", "sentence")
-_OTHER_MARKUP = re.compile(r"<\?xml|<html|<DOC[\s>]|xmlns|^Content-Type:|\0", re.I | re.MULTILINE)
+_OTHER_MARKUP = re.compile(
+    r"<\?xml|<html|<DOC[\s>]|<(?:b_)?(?:ena|ti|nu)mex\s|xmlns|^Content-Type:|\0",
+    re.I | re.MULTILINE,
+)
 _HTML = frozenset(
     "a b big blockquote br center code del div em font h1 h2 h3 h4 i kbd li ol p pre q s small"  # noqa: SIM905
     " span strong sub sup table td th tr tt u ul".split()
 )
-_OTHER_SUFFIXES = {".ann", ".conll", ".csv", ".eml", ".json", ".jsonl", ".mbox", ".tsv", ".html"}
+_OTHER_SUFFIXES = {".ann", ".conll", ".csv", ".eml", ".json", ".jsonl", ".mbox", ".tsv"}
+_OTHER_SUFFIXES |= {".html", ".sgm", ".sgml", ".xml"}
 _FILES_SAMPLED = 20
 
 
