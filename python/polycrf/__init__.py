@@ -5,6 +5,7 @@ from polycrf.corpus import Corpus, Document, Reviewed, Span
 from polycrf.errors import InputError, InputWarning
 from polycrf.frozen import freeze
 from polycrf.reading import read
+from polycrf.writing import write
 
 __all__ = [
     "Corpus",
@@ -16,4 +17,5 @@ __all__ = [
     "__version__",
     "freeze",
     "read",
+    "write",
 ]

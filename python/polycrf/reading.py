@@ -33,6 +33,8 @@ class Choices(TypedDict, total=False):
     """One of `polycrf.formats.FORMATS`. By default each file's format is recognised."""
     label_column: str | int | Sequence[str | int] | None
     """A name, a number from 1, or "none". Several, in a list or as "2,3", combine into one."""
+    label_names: str | Sequence[str] | None
+    """What labels that are numbers stand for, from 0: a list, or as "O,B-PER,I-PER"."""
     token_column: str | int | None
     """A name, or a number from 1."""
     tokenizer: str | Tokenizer | None
@@ -65,7 +67,10 @@ def read_parts(
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     tokens = _columns(choices.get("token_column"))
     options = ReadOptions(
-        _columns(choices.get("label_column")), next(iter(tokens), None), streaming
+        label_columns=_columns(choices.get("label_column")),
+        token_column=next(iter(tokens), None),
+        streaming=streaming,
+        label_names=_columns(choices.get("label_names")),
     )
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     places = [Path(path) for path in listed]
@@ -82,7 +87,9 @@ def _columns(choice: str | int | Sequence[str | int] | None) -> list[str]:
     listed = [] if choice is None else [choice] if isinstance(choice, str | int) else choice
     names = [name.strip() for item in listed for name in str(item).split(",")]
     if not all(names):
-        raise InputError(f"{choice!r} names no column: give a name, or a number from 1")
+        raise InputError(
+            f"{choice!r} has an empty name: give names or numbers, with commas between"
+        )
     return names
 
 

@@ -11,7 +11,12 @@ from polycrf.cli.terminal import printable, show_warning
 from polycrf.errors import InputError
 
 # Each name is a module of this package that defines `command`.
-COMMANDS: list[str] = ["evaluate"]
+COMMANDS = [
+    "evaluate",
+    "inspect",
+    "convert",
+    "freeze",
+]
 
 
 class Commands(click.Group):

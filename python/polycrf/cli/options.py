@@ -1,13 +1,18 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import wraps
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
+from polycrf.cli.terminal import printable
 from polycrf.formats import FORMATS
 from polycrf.text import TOKENIZERS
+from polycrf.writing import check_distinct, text_output
 
 DATA = click.Path(exists=True, allow_dash=True)
 """The type of an argument that `polycrf.read` takes."""
@@ -22,6 +27,7 @@ _INPUT_OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "COLUMN",
         "help": 'A name, a number from 1, or "none". "2,3" combines two.',
     },
+    "label_names": {"metavar": "O,B-PER,...", "help": "What labels 0, 1, ... stand for."},
     "token_column": {"metavar": "COLUMN", "help": "A name, or a number from 1."},
     "tokenizer": {
         "type": click.Choice(TOKENIZERS, case_sensitive=False),
@@ -45,3 +51,27 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, settings in reversed(_INPUT_OPTIONS.items()):
         click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
     return gathered
+
+
+@contextmanager
+def opened_output(output: str, inputs: Iterable[str]) -> Iterator[TextIO]:
+    """UTF-8 text for `-o`: standard output for "-", or a file that is not one of the `inputs`."""
+    if output != "-":
+        check_distinct(output, inputs)
+        with text_output(output) as stream:
+            yield stream
+        return
+    sys.stdout.flush()
+    wrapper = _TerminalText if sys.stdout.isatty() else io.TextIOWrapper
+    piped = wrapper(sys.stdout.buffer, "utf-8", newline="")
+    try:
+        yield piped
+    finally:
+        piped.detach()
+
+
+class _TerminalText(io.TextIOWrapper):
+    """Spells out the control characters, other than tabs, in what a terminal is shown."""
+
+    def write(self, text: str) -> int:
+        return super().write("\t".join(map(printable, text.split("\t"))))

@@ -1,9 +1,10 @@
 """What a corpus is stored in: interned strings, token ranges, and items made on demand."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -13,6 +14,11 @@ Item = TypeVar("Item")
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Ranges: TypeAlias = NDArray[np.int64]
 """Half-open token ranges, of shape (n, 2)."""
+
+
+def numbering() -> dict[str, int]:
+    """A dictionary that gives each new key the next number from 0."""
+    return defaultdict(count().__next__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +31,9 @@ class Column:
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Column":
         """Intern `strings`, numbering them in order of first appearance."""
-        listed = strings if isinstance(strings, list) else list(strings)
-        values = list(dict.fromkeys(listed))
-        number = dict(zip(values, range(len(values)), strict=True))
-        return cls(values, np.fromiter(map(number.__getitem__, listed), np.uint32, len(listed)))
+        numbers = numbering()
+        ids = np.fromiter(map(numbers.__getitem__, strings), np.uint32)
+        return cls(list(numbers), ids)
 
     @classmethod
     def join(cls, columns: Sequence["Column"]) -> "Column":
@@ -122,6 +127,12 @@ def ranges_of(lengths: ArrayLike) -> Ranges:
     sizes = np.asarray(lengths, np.int64)
     ends = np.cumsum(sizes)
     return np.stack([ends - sizes, ends], axis=1)
+
+
+def ranges_between(edges: Integers) -> Ranges:
+    """The ranges that are not empty between these edges, which rise from 0."""
+    ranges = ranges_of(np.diff(edges))
+    return ranges[ranges[:, 0] < ranges[:, 1]]
 
 
 def lengths_of(ranges: Integers) -> NDArray[np.int64]:

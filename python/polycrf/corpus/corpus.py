@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -173,9 +173,14 @@ class Corpus:
 
     def place(self, token: int) -> tuple[str | None, int | None]:
         """The file and line of a token, for messages; its document's line if it has none."""
-        document = self.documents[int(self.document_of(token))]
-        line = 0 if self.lines is None else int(self.lines[token])
-        return document.source, line or document.line
+        return self.places([token])[0]
+
+    def places(self, tokens: Sequence[int]) -> list[tuple[str | None, int | None]]:
+        """The `place` of each of these tokens."""
+        document = lru_cache(1)(lambda number: self.documents[number])
+        lines = [0] * len(tokens) if self.lines is None else self.lines[list(tokens)].tolist()
+        owners = map(document, self.document_of(tokens).tolist())
+        return [(own.source, line or own.line) for own, line in zip(owners, lines, strict=True)]
 
     def with_labels(self, labels: Labels | None) -> "Corpus":
         """The same tokens with other labels, from which the documents then take their spans."""

@@ -92,6 +92,14 @@ class Labels:
         table = np.concatenate([np.arange(count), moved]).astype(np.int32)
         return replace(self, ids=table[self.ids], sets=self.sets[kept])
 
+    def compact(self) -> "Labels":
+        """These labels without the names that no token has or may have."""
+        count = len(self.names)
+        used = np.bincount(self.ids, minlength=count)[:count].astype(bool) | self.sets.any(axis=0)
+        table = np.cumsum(np.append(used, np.ones(len(self.sets), bool)), dtype=np.int32) - 1
+        names = tuple(name for name, kept in zip(self.names, used, strict=True) if kept)
+        return Labels(names, table[self.ids], self.scheme, self.sets[:, used])
+
     def to_scheme(self, scheme: Scheme, ranges: Integers) -> "Labels":
         """The same entities in `scheme`, with every label that it has for their types.
 

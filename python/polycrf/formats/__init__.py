@@ -21,8 +21,10 @@ FORMATS = [
     "mail",
     "sgml",
     "label-studio",
+    "jsonl",
     "csv",
     "html",
+    "conll",
     "text",
 ]
 

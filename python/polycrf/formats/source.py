@@ -2,14 +2,16 @@
 
 import codecs
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from polycrf.corpus import Corpus, Document
-from polycrf.errors import InputError
+from polycrf.errors import InputError, InputWarning
 
 HEAD_BYTES = 1 << 16
 _PAPERWORK = re.compile(
@@ -57,12 +59,17 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number and its line end, streamed."""
-        with self.path.open(encoding="utf-8-sig", newline="") as file:
-            try:
-                yield from enumerate(file, start=1)
-            except UnicodeDecodeError:
-                self.text()  # raises the error that knows the line
-                raise
+        with self.path.open(encoding="utf-8-sig", newline="") as file, self.decoding():
+            yield from enumerate(file, start=1)
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Turns a failure to decode the file, as it is streamed, into an error with the line."""
+        try:
+            yield
+        except UnicodeDecodeError:
+            self.text()
+            raise
 
     def decode(self, content: bytes, first_line: int = 1) -> str:
         """Part of the file as text."""
@@ -76,6 +83,10 @@ class Source:
         """An error about this source, to raise."""
         return InputError(message, self.name, line)
 
+    def warn(self, message: str, line: int | None = None) -> None:
+        """Report a part of this source that was repaired or left out."""
+        warnings.warn(str(self.error(message, line)), InputWarning, stacklevel=2)
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -88,6 +99,13 @@ class ReadOptions:
     label_columns: Sequence[str] = ()
     token_column: str | None = None
     streaming: bool = False
+    label_names: Sequence[str] = ()
+    """What labels that are numbers stand for, from 0."""
+
+    @property
+    def unlabelled(self) -> bool:
+        """Whether the label column is given as "none"."""
+        return [choice.lower() for choice in self.label_columns] == ["none"]
 
 
 class Format(Protocol):

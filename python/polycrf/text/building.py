@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polycrf.corpus import Column, Corpus, Document, Labels, Scheme, Span, TokenSpans
-from polycrf.corpus.columns import Integers, ranges_of
+from polycrf.corpus.columns import numbering, ranges_between, ranges_of
 from polycrf.corpus.corpus import reply_threads
 from polycrf.corpus.schemes import parse_labels, spans_to_labels
 from polycrf.errors import InputError, InputWarning
@@ -18,14 +17,6 @@ from polycrf.text import DEFAULT_TOKENIZER, Tokenizer, get_tokenizer
 _WIDENED = "widened to whole tokens"
 _EMPTY = "left out of the token labels for holding no token"
 _OVERLAPPING = "left out of the token labels for overlapping a longer one"
-
-
-class _Numbering(dict[str, int]):
-    """Gives each new key the next number."""
-
-    def __missing__(self, key: str) -> int:
-        number = self[key] = len(self)
-        return number
 
 
 def build_corpus(
@@ -44,7 +35,7 @@ def build_corpus(
     kept: list[Document] = []
     nothing = np.zeros(0, np.int32)
     starts, ends, ids, sentence_ends = [nothing], [nothing], [nothing], [np.zeros(1, np.int64)]
-    numbers, count = _Numbering(), 0
+    numbers, count = numbering(), 0
     for given in documents:
         document = Document(str(len(kept) + 1), given) if isinstance(given, str) else given
         tokens = cutter.tokenize(document.text)
@@ -63,7 +54,7 @@ def build_corpus(
         np.concatenate(ends),
         {
             "document": ranges_of([len(own) for own in starts[1:]]),
-            "sentence": _between(np.concatenate(sentence_ends)),
+            "sentence": ranges_between(np.concatenate(sentence_ends)),
         },
         threads=reply_threads(kept),
         tokenizer=cutter.name,
@@ -71,11 +62,6 @@ def build_corpus(
     if all(document.spans is None and document.reviewed is None for document in kept):
         return corpus
     return _labelled(corpus)
-
-
-def _between(edges: Integers) -> NDArray[np.int64]:
-    ranges = ranges_of(np.diff(edges))
-    return ranges[ranges[:, 0] < ranges[:, 1]]
 
 
 def _labelled(corpus: Corpus) -> Corpus:
@@ -86,7 +72,7 @@ def _labelled(corpus: Corpus) -> Corpus:
     return replace(
         corpus,
         labels=_mark_unreviewed(corpus, Labels(names, ids, Scheme.IOB2)),
-        sequences={**corpus.sequences, "sentence": _between(edges[~inner[edges]])},
+        sequences={**corpus.sequences, "sentence": ranges_between(edges[~inner[edges]])},
     )
 
 
@@ -176,7 +162,7 @@ def _mark_unreviewed(corpus: Corpus, labels: Labels) -> Labels:
             else:
                 checked[low:high, [type_names.index(label) for label in part.labels]] = True
         edges = np.flatnonzero((checked[1:] != checked[:-1]).any(axis=1)) + 1
-        for low, high in _between(np.concatenate([[0], edges, [last - first]])):
+        for low, high in ranges_between(np.concatenate([[0], edges, [last - first]])):
             run = ids[first + low : first + high]
             if not checked[low, -1] and not run.all():
                 allowed = tuple(~checked[low, label_types])

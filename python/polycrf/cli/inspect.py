@@ -1,0 +1,59 @@
+"""`polycrf inspect`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from polycrf.cli.options import DATA, input_options
+from polycrf.cli.terminal import printable, progress_bar
+from polycrf.corpus.summary import summarise
+from polycrf.reading import Choices, read
+
+_SHOWN_TRANSITIONS = 50
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=DATA)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@input_options
+def command(paths: tuple[str, ...], as_json: bool, reading: Choices) -> None:
+    """Show the counts and label problems of a corpus."""
+    with progress_bar() as progress:
+        reading["progress"] = progress
+        summary = summarise(read(paths, **reading))
+    show(summary, as_json)
+
+
+def show(summary: Mapping[str, Any], as_json: bool) -> None:
+    """Print a JSON object as it is, or as a line for each key."""
+    click.echo(json.dumps(summary, indent=2) if as_json else "\n".join(_lines(summary)))
+
+
+def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
+    width = max(map(len, summary)) + 2
+    for key, value in summary.items():
+        if key == "impossible_transitions":
+            value = len(value)
+        if value not in (None, [], {}):
+            yield printable(f"{key.replace('_', ' '):{width}}{_shown(value)}")
+    transitions = summary.get("impossible_transitions", [])
+    for found in transitions[:_SHOWN_TRANSITIONS]:
+        before, after = found["before"], found["after"]
+        if before and after:
+            problem = f"{after} cannot follow {before}"
+        else:
+            problem = f"{after or before} cannot {'begin' if after else 'end'} a sentence"
+        place = ":".join(str(found[part]) for part in ("file", "line") if found[part])
+        yield printable(f"{place or found['token']}: {problem}, at {found['word']!r}")
+    if len(transitions) > _SHOWN_TRANSITIONS:
+        yield f"and {len(transitions) - _SHOWN_TRANSITIONS:,} more, which --json lists"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_shown(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return f"{value:,}" if type(value) is int else str(value)

@@ -1,0 +1,123 @@
+"""Which column of a CoNLL file holds the tokens, and which the labels."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polycrf.corpus import Column
+from polycrf.corpus.columns import Integers
+from polycrf.corpus.labels import UNKNOWN
+from polycrf.corpus.schemes import OUTSIDE, has_prefixes
+from polycrf.formats.conll.lines import is_entity_label
+from polycrf.formats.source import ReadOptions, Source
+
+CONLLU = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
+LABEL_NAMES = {"label", "labels", "ner", "ne", "ner_tag", "ner_tags", "entity", "tag", "tags"}
+
+_OTHER_NAMES = {"pos", "upos", "chunk", "lemma", "id", "index", "bio", "iob", "class"}
+_PLACEHOLDERS = {"", "-", "_"}
+_INDEX = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns' names, and by position from 0 those of the tokens, labels and token numbers."""
+
+    names: Sequence[str]
+    token: int
+    labels: Sequence[int]
+    index: int | None
+
+    @property
+    def extras(self) -> list[int]:
+        """The other columns."""
+        used = {self.token, self.index, *self.labels}
+        return [position for position in range(len(self.names)) if position not in used]
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    """Whether these cells name columns. A row such as "word POS O" does not."""
+    names = {cell.strip().lower() for cell in cells}
+    return (
+        bool(names & TOKEN_NAMES)
+        and bool(names & (LABEL_NAMES | _OTHER_NAMES))
+        and not any(map(is_entity_label, cells))
+    )
+
+
+def holds_entities(column: Column) -> bool:
+    """Whether nearly all of the column is entity labels."""
+    if len(column.values) > 5000:
+        return False
+    bare = has_prefixes(column.values)
+    fits = [is_entity_label(v) or v == UNKNOWN or (bare and v in ("B", "I")) for v in column.values]
+    return bool(len(column) and np.array(fits)[column.ids].mean() >= 0.6)
+
+
+def find_layout(
+    columns: Sequence[Column],
+    names: Sequence[str] | None,
+    sentence_starts: Integers,
+    options: ReadOptions,
+    source: Source,
+) -> Layout:
+    """The layout that the options, the columns' `names` if any, and their content give."""
+    width = len(columns)
+    entities = [position for position in range(width) if holds_entities(columns[position])]
+    numbered = width > 1 and _counts_tokens(columns[0], sentence_starts)
+    index = 0 if numbered and (width > 2 or not entities) else None
+    conllu = names is None and index == 0 and width == len(CONLLU)
+    known = CONLLU if conllu else names or [str(number + 1) for number in range(width)]
+    lowered = [name.lower() for name in known]
+
+    def position_of(choice: str) -> int:
+        if choice.lower() in lowered:
+            return lowered.index(choice.lower())
+        if re.fullmatch(r"-?[0-9]{1,9}", choice) and 0 < abs(int(choice)) <= width:
+            return int(choice) - 1 if int(choice) > 0 else width + int(choice)
+        listed = f" ({', '.join(known)})" if names or conllu else ""
+        raise source.error(f"there is no column {choice!r}: choose from 1 to {width}{listed}")
+
+    labels = [] if options.unlabelled else list(map(position_of, options.label_columns))
+    if options.token_column:
+        token = position_of(options.token_column)
+    else:
+        free = [p for p in range(width) if p != index and p not in labels]
+        if entities == [0] and width == 2 and set(columns[0].values) - {UNKNOWN}:
+            free.reverse()  # The label comes first, as in the MIT movie and restaurant corpora.
+        token = next(iter([p for p in free if lowered[p] in TOKEN_NAMES] or free), 0)
+    if token in labels:
+        raise source.error(f"column {token + 1} cannot hold both the tokens and the labels")
+    if not labels and not options.unlabelled:
+        free = [
+            p
+            for p in range(width)
+            if p not in (index, token)
+            and not (names and names[p].isdecimal())
+            and not _PLACEHOLDERS.issuperset(columns[p].values[:4])
+        ]
+        marking = [p for p in free if p in entities]
+        preferences = (
+            [p for p in free if lowered[p] in LABEL_NAMES and (p in marking or not marking)],
+            marking,
+            [p for p in free if lowered[p] == "upos"],
+            [p for p in free if OUTSIDE in columns[p].values],
+            free,
+        )
+        labels = next((found[-1:] for found in preferences if found), [])
+    return Layout(known, token, labels, None if index in (token, *labels) else index)
+
+
+def _counts_tokens(column: Column, sentence_starts: Integers) -> bool:
+    """Whether the column numbers the tokens, within each sentence or through the file."""
+    if len(column) < 2 or not all(map(_INDEX.fullmatch, column.values)):
+        return False
+    numbers = np.array([int(v) if v.isdecimal() else -1 for v in column.values])[column.ids]
+    follows = np.diff(numbers, prepend=-2) == 1
+    opens = sentence_starts[sentence_starts < len(numbers)]
+    follows[opens] |= numbers[opens] <= 1
+    follows[1:] |= numbers[:-1] < 0
+    return bool(follows[numbers >= 0].sum() > 0.9 * (numbers >= 0).sum())

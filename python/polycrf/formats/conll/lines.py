@@ -1,0 +1,194 @@
+"""What each line of a CoNLL file is, and the cells of those that hold tokens.
+
+Lines repeat as words do, so each distinct line is looked at once, and mostly by bulk string calls.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import compress, repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polycrf.corpus import Column
+from polycrf.corpus.schemes import OUTSIDE, split_label
+from polycrf.formats.source import Source
+
+DOCSTART = "-DOCSTART-"
+MAX_COLUMNS = 1000
+SETTING = re.compile(r"#\s*([\w.:-]+(?: [\w.:-]+)?) +=(?: (.*)|$)")
+"""A comment of the form `# key = value`."""
+
+_SUFFIXES = {".conll", ".conllu", ".conllup", ".conll03", ".iob", ".iob1", ".iob2", ".bio", ".bmes"}
+_NEWDOC = re.compile(r"# ?(newdoc|begin document)\b")
+_CELL = re.compile(r"[^ \t]+")
+_SPECIAL = np.array([ord(character) for character in "#-\ufeff"], np.uint32)
+
+
+class Kind(IntEnum):
+    """What a line is."""
+
+    ROW = 0
+    BLANK = 1
+    COMMENT = 2
+    DOCSTART = 3
+    NEWDOC = 4
+    RAGGED = 5
+    """A row with another number of cells than most have."""
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Line i is `text[i]`, and of the kind `kinds[i]`. `columns` have a cell for each ROW."""
+
+    text: Column
+    kinds: NDArray[np.int8]
+    columns: list[Column]
+    tabbed: bool
+
+    def cells(self, line: int) -> list[str]:
+        """The cells of one line, however many it has."""
+        return self.text[line].split("\t") if self.tabbed else _CELL.findall(self.text[line])
+
+
+def is_entity_label(cell: str) -> bool:
+    """Whether this is O, or a prefix and a type."""
+    prefix, type_name = split_label(cell)
+    return prefix == OUTSIDE or bool(prefix and type_name)
+
+
+def recognises(source: Source) -> bool:
+    """Whether the file's name or its first lines are those of a token a line."""
+    if source.is_folder or "\0" in source.head:
+        return False
+    lines = [line.strip() for line in source.head.splitlines()[:400]]
+    if source.suffix in _SUFFIXES or any(line.startswith(DOCSTART) for line in lines[:9]):
+        return True
+    rows = [line.split() for line in lines if line and not line.startswith("#")]
+    if not rows:
+        return False
+    labelled = sum(
+        1 < len(row) <= 12 and any(cell == OUTSIDE or _is_typed(cell) for cell in row)
+        for row in rows
+    )
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if labelled > 0.6 * len(rows):
+        return count > 1 or width == 2
+    if count < 0.9 * len(rows) or len(rows) < 4:
+        return False
+    # Plain tags, or none: even columns, and either sentences or a column of few values.
+    sentences = 0 < lines.count("") <= len(rows) / 2
+    if width == 1:
+        return sentences and len(rows) >= 20 and max(len(row[0]) for row in rows) < 60
+    tags = [row[-1] for row in rows]
+    if width > 4:
+        return sentences and rows[0][0] in ("0", "1") and "\t" in source.head
+    if all(tag == tag.upper() for tag in tags) and sum(map(str.isupper, tags)) > len(tags) / 2:
+        return sentences or "\t" in source.head or len(set(tags)) <= len(tags) / 2
+    return sentences and ("\t" in source.head or len(set(tags)) <= len(tags) / 4)
+
+
+def _is_typed(cell: str) -> bool:
+    return is_entity_label(cell) and len(cell) > 2 and cell.lower() != "e-mail"
+
+
+def read_lines(source: Source) -> Lines:
+    """Sort the file's lines into kinds, and cut the rows into columns."""
+    text = _distinct_lines(source)
+    lines = list(map(str.rstrip, text.values))
+    counts = np.bincount(text.ids, minlength=len(lines))
+    kinds = np.where(np.fromiter(map(len, lines), np.int64, len(lines)), Kind.ROW, Kind.BLANK)
+    initials = np.array(lines, "U1").view(np.uint32)
+    for index in np.flatnonzero(np.isin(initials, _SPECIAL)).tolist():
+        kinds[index] = _special_kind(lines[index])
+    plain = (kinds == Kind.ROW) & (initials != ord("#"))
+    if not plain.any():
+        plain = kinds == Kind.ROW
+    tabs = _count(lines, "\t")
+    tabbed = bool(2 * counts[plain & (tabs > 0)].sum() > counts[plain].sum())
+    rows = lines
+    if not tabbed:
+        rows = _tabbed(lines)
+        tabs = _count(rows, "\t")
+    width = int(np.bincount(tabs[plain], counts[plain], 1).argmax()) + 1
+    if width > MAX_COLUMNS:
+        raise source.error(
+            f"the lines have {width:,} columns, and the limit is {MAX_COLUMNS:,}: if this is"
+            " running text, read it with --input-format text"
+        )
+    hashed = np.flatnonzero((kinds == Kind.ROW) & (initials == ord("#"))).tolist()
+    if hashed:
+        known = {row.rpartition("\t")[2] for row in compress(rows, plain.tolist())}
+        for index in hashed:
+            if _is_comment(lines[index], width, tabbed, known):
+                kinds[index] = Kind.COMMENT
+    rows = list(rows)
+    for index in np.flatnonzero((kinds == Kind.ROW) & (tabs != width - 1)).tolist():
+        cells = _repaired(text.values[index], width)
+        rows[index] = "\t".join(cells)
+        if len(cells) != width:
+            kinds[index] = Kind.RAGGED
+
+    is_row = kinds == Kind.ROW
+    cells = "\t".join(compress(rows, is_row.tolist())).split("\t") if is_row.any() else []
+    row_of = (np.cumsum(is_row) - 1)[text.ids[is_row[text.ids]]]
+    columns = []
+    for position in range(width):
+        column = Column.of(cells[position::width])
+        if tabbed and " " in "".join(column.values):
+            column = column.map(lambda cell: cell.strip(" ") or cell)
+        columns.append(Column(column.values, column.ids[row_of]))
+    return Lines(Column(lines, text.ids), kinds.astype(np.int8)[text.ids], columns, tabbed)
+
+
+def _distinct_lines(source: Source) -> Column:
+    with source.path.open(encoding="utf-8-sig") as file, source.decoding():
+        return Column.of(file)
+
+
+def _count(lines: Sequence[str], character: str) -> NDArray[np.int64]:
+    return np.fromiter(map(str.count, lines, repeat(character)), np.int64, len(lines))
+
+
+def _tabbed(lines: list[str]) -> list[str]:
+    """The lines with one tab for each run of spaces between cells."""
+    joined = "\n".join(["", *lines]).replace(" ", "\t")
+    while "\t\t" in joined:
+        joined = joined.replace("\t\t", "\t")
+    return joined.replace("\n\t", "\n").split("\n")[1:]
+
+
+def _special_kind(line: str) -> Kind:
+    line = line.removeprefix("\ufeff")  # where files were concatenated
+    if line[: len(DOCSTART)].upper() == DOCSTART:
+        return Kind.DOCSTART
+    if _NEWDOC.match(line):
+        return Kind.NEWDOC
+    if SETTING.match(line):
+        return Kind.COMMENT
+    return Kind.ROW if line else Kind.BLANK
+
+
+def _is_comment(line: str, width: int, tabbed: bool, known: set[str]) -> bool:
+    """Whether a line that begins with "#" is a comment, given the last cells of other rows."""
+    if tabbed and line.count("\t") == width - 1:
+        return False
+    cells = _CELL.findall(line)
+    if len(cells) != width:
+        return not (len(cells) == 1 and line[1:2].isalnum())  # A hashtag lacks its label.
+    last = cells[-1]
+    if width == 1 or last in known or is_entity_label(last):
+        return False
+    return cells[0] == "#" and (OUTSIDE in known or last != last.upper())
+
+
+def _repaired(line: str, width: int) -> list[str]:
+    """The cells of a line that has empty last cells, doubled tabs, or spaces for tabs."""
+    cells = line.rstrip("\n").split("\t")
+    if len(cells) >= width and not "".join(cells[width:]).strip():
+        return cells[:width]
+    filled = [cell for cell in cells if cell.strip()]
+    return filled if len(filled) == width else _CELL.findall(line.rstrip())

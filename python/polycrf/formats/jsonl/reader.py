@@ -1,0 +1,61 @@
+"""Recognising JSON Lines, and giving each record to the dialect that it is in."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, islice
+
+from polycrf.corpus import Corpus, Document
+from polycrf.formats.jsonl.records import Record, read_records
+from polycrf.formats.jsonl.spans import document_of, is_refused
+from polycrf.formats.jsonl.tokens import has_offsets, offset_corpus, tagged_corpus, token_key
+from polycrf.formats.source import ReadOptions, Source
+
+_OPENING = re.compile(r'\s*(\[\s*)?(\{\s*"[^"\n]*"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{)')
+_RECORDS_IN_BATCH = 2000
+
+
+def recognises(source: Source) -> bool:
+    """Whether the file is named as JSON, or opens with a JSON object."""
+    if source.is_folder or "\0" in source.head:
+        return False
+    return source.suffix in (".jsonl", ".ndjson", ".json") or bool(_OPENING.match(source.head))
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Document | Corpus]:
+    """Documents, and corpora for the records that come with tokens."""
+
+    def dialect(record: Record) -> tuple[str, object]:
+        if has_offsets(record):
+            return "offsets", record.fields["scheme"]
+        return "tags" if token_key(record, options) else "spans", None
+
+    label_key = "none" if options.unlabelled else next(iter(options.label_columns), None)
+    for (name, _), records in groupby(_accepted(source, options), dialect):
+        if name == "spans":
+            yield from (document_of(record, label_key) for record in records)
+        elif name == "tags" and not options.streaming:
+            yield tagged_corpus(records, source, options)
+        else:
+            while batch := list(islice(records, _RECORDS_IN_BATCH)):
+                if name == "tags":
+                    yield tagged_corpus(batch, source, options)
+                else:
+                    yield offset_corpus(batch, label_key)
+
+
+def _accepted(source: Source, options: ReadOptions) -> Iterator[Record]:
+    refused = []
+    unseen = set() if options.unlabelled else set(options.label_columns)
+    record = None
+    for record in read_records(source):
+        unseen = {name for name in unseen if record.key(name) is None}
+        if is_refused(record):
+            refused.append(record.line)
+        else:
+            yield record
+    if unseen and record is not None:
+        raise source.error(
+            f"no record has the field {min(unseen)!r}: choose from {', '.join(record.fields)[:200]}"
+        )
+    if refused:
+        source.warn(f"left out {len(refused):,} rejected or ignored example(s)", refused[0])

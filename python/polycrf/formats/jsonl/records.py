@@ -1,0 +1,118 @@
+"""The JSON objects of a file, whether it has one on each line or is one array."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from polycrf.errors import InputError
+from polycrf.formats.source import Source
+
+MAX_NESTING = 100
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+_GAP = re.compile(r"[\s,\ufeff]*")
+_ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+@dataclass(frozen=True)
+class Record:
+    """One JSON object, the line on which it begins, and its number in the file from 1."""
+
+    fields: dict[str, Any]
+    source: Source
+    line: int
+    number: int
+
+    def key(self, *names: str) -> str | None:
+        """The first of `names` that has a value, in the letter case that the record uses."""
+        keys = {key.lower(): key for key, value in self.fields.items() if value is not None}
+        return next((keys[name.lower()] for name in names if name.lower() in keys), None)
+
+    def get(self, *names: str) -> Any:
+        """The value of `key(*names)`, or None."""
+        key = self.key(*names)
+        return None if key is None else self.fields[key]
+
+    def error(self, message: str) -> InputError:
+        """An error about this record, to raise."""
+        return self.source.error(message, self.line)
+
+
+def read_records(source: Source) -> Iterator[Record]:
+    """Each object in turn. A file with one on each line is streamed."""
+    first = next((line for line in source.head.splitlines() if line.strip()), "")
+    whole = _ARRAY.match(source.head) or first.strip() == "{"
+    for number, (line, value) in enumerate((_spread if whole else _lined)(source), start=1):
+        if isinstance(value, list) and list(map(type, value)) == [str, dict]:
+            value = {**value[1], "text": value[0]}  # spaCy's training pairs
+        if not isinstance(value, dict):
+            raise source.error('a document must be a JSON object, such as {"text": "..."}', line)
+        yield Record(value, source, line, number)
+
+
+def _lined(source: Source) -> Iterator[tuple[int, Any]]:
+    for number, line in source.lines():
+        position = _skip(_SPACE, line, 0)
+        while position < len(line) and not line.startswith(("#", "//"), position):
+            value, position = _parse(line.rstrip("\r\n"), position, source, number)
+            yield number, value
+            position = _skip(_GAP, line, position)
+
+
+def _spread(source: Source) -> Iterator[tuple[int, Any]]:
+    """The values of an array, or of objects that each take several lines."""
+    text = source.text()
+    array = _ARRAY.match(text) is not None
+    position, counted, line = text.index("[") + 1 if array else 0, 0, 1
+    while (position := _skip(_GAP, text, position)) < len(text):
+        line, counted = line + text.count("\n", counted, position), position
+        if array and text[position] == "]":
+            array, position = False, position + 1
+            continue
+        value, position = _parse(text, position, source, 1)
+        yield line, value
+    if array:
+        raise source.error("the JSON array is not closed: the file may be cut short", line)
+
+
+def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    match = pattern.match(text, position)
+    return match.end() if match else position
+
+
+def _parse(text: str, start: int, source: Source, first_line: int) -> tuple[Any, int]:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+        brackets = text.count("[", start, end) + text.count("{", start, end)
+        if brackets > MAX_NESTING and _is_too_deep(value):
+            raise RecursionError
+    except json.JSONDecodeError as error:
+        raise source.error(
+            f"this is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}):"
+            " mend or remove the line",
+            first_line + error.lineno - 1,
+        ) from None
+    except (RecursionError, ValueError):
+        raise source.error(
+            f"this JSON nests more than {MAX_NESTING} deep, or has a number of thousands of digits",
+            first_line + text.count("\n", 0, start),
+        ) from None
+    if _SURROGATE_ESCAPE.search(text, start, end):
+        # Half of an emoji, as in a post that was cut short, is no character and cannot be saved.
+        value = json.loads(_SURROGATES.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return value, end
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        level = [item for item in level if isinstance(item, list | dict)]
+        if not level:
+            return False
+        level = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
+    return True

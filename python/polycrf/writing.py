@@ -1,0 +1,100 @@
+"""Writing a corpus to a file, and converting files from one format to another."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO, Unpack
+
+from polycrf.corpus import Corpus, Scheme
+from polycrf.errors import InputError
+from polycrf.files import StrPath, atomic_write
+from polycrf.formats import conll, jsonl
+from polycrf.progress import silent
+from polycrf.reading import Choices, Paths, read, read_parts
+
+OUTPUT_FORMATS = ("conll", "jsonl")
+
+_BY_SUFFIX = dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl") | dict.fromkeys(
+    (".conll", ".iob", ".iob2", ".bio", ".tsv"), "conll"
+)
+
+
+def format_for(path: StrPath) -> str:
+    """The output format that a file's name asks for."""
+    if name := _BY_SUFFIX.get(Path(path).suffix.lower()):
+        return name
+    raise InputError("the name gives no format: end it in .conll or .jsonl, or use --format", path)
+
+
+def check_distinct(output: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Refuse an output that would replace one of the inputs, or a file in an input folder."""
+    if not Path(output).is_file():
+        return
+    real = Path(os.path.realpath(output))
+    for path in inputs:
+        if Path(path).exists() and any(map(Path(path).samefile, (real, *real.parents))):
+            raise InputError("this file is part of the input: write to another", output)
+
+
+@contextmanager
+def text_output(path: StrPath) -> Iterator[TextIO]:
+    """`atomic_write` for UTF-8 text, with line ends as they are written."""
+    with atomic_write(path) as file:
+        stream = io.TextIOWrapper(file, "utf-8", newline="")
+        try:
+            yield stream
+        finally:
+            stream.detach()
+
+
+def write(corpus: Corpus, path: StrPath, output_format: str | None = None) -> None:
+    """Write the corpus as "conll" or "jsonl"; by default, as the file's name says."""
+    name = _checked(output_format or format_for(path))
+    with text_output(path) as stream:
+        _write(corpus, stream, name)
+
+
+def convert(
+    paths: Paths,
+    stream: TextIO,
+    output_format: str,
+    scheme: Scheme | None = None,
+    **choices: Unpack[Choices],
+) -> None:
+    """Write what `paths` hold to `stream`, with the labels in `scheme` if it is given.
+
+    Raw text goes to JSON Lines as it is read, without being tokenised.
+    """
+    if _checked(output_format) == "jsonl":
+        progress, count = choices.get("progress", silent), 0
+        for part in read_parts(paths, **choices):
+            if isinstance(part, Corpus):
+                jsonl.write_corpus(_in_scheme(part, scheme), stream)
+            else:
+                jsonl.write([part], stream)
+            count += len(part.documents) if isinstance(part, Corpus) else 1
+            progress("Converting documents", count, None)
+    else:
+        _write(_in_scheme(read(paths, **choices), scheme), stream, output_format)
+
+
+def _checked(name: str) -> str:
+    if name not in OUTPUT_FORMATS:
+        raise InputError(f"polycrf writes {' and '.join(OUTPUT_FORMATS)}, not {name!r}")
+    return name
+
+
+def _write(corpus: Corpus, stream: TextIO, name: str) -> None:
+    if name == "jsonl":
+        jsonl.write_corpus(corpus, stream)
+    else:
+        conll.write(corpus, stream, comments=True)
+
+
+def _in_scheme(corpus: Corpus, scheme: Scheme | None) -> Corpus:
+    if scheme is None or corpus.labels is None:
+        return corpus
+    return replace(corpus, labels=corpus.labels.to_scheme(scheme, corpus.sequences["sentence"]))
