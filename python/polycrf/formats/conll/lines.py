@@ -51,7 +51,8 @@ class Lines:
 
     def cells(self, line: int) -> list[str]:
         """The cells of one line, however many it has."""
-        return self.text[line].split("\t") if self.tabbed else _CELL.findall(self.text[line])
+        text = self.text[line]
+        return list(map(str.strip, text.split("\t"))) if self.tabbed else _CELL.findall(text)
 
 
 def is_entity_label(cell: str) -> bool:

@@ -87,17 +87,19 @@ def _without_heading(lines: Lines, source: Source) -> tuple[Lines, list[str] | N
 
     def is_title(line: int) -> bool:
         cells = lines.cells(line)
-        if any(map(is_entity_label, cells)):
+        if "\t" in lines.text[line] or any(map(is_entity_label, cells)):
             return False
         return bool(kinds[line] == Kind.RAGGED or (marked and _are_words(cells, lines)))
 
     if header is not None and (marked or header == top[0] or kinds[top[0]] == Kind.RAGGED):
-        names, end = [cell.strip() for cell in lines.cells(header)], header + 1
+        names, end = lines.cells(header), header + 1
     else:
         for line in top[:-1]:
             if not is_title(line):
                 break
-            if kinds[line + 1] in (Kind.BLANK, Kind.DOCSTART) or len(lines.text[line].split()) > 1:
+            # Directly above a row, a few words could be a token that lacks its label.
+            wordy = len(lines.text[line].split()) > (1 if lines.tabbed else width)
+            if wordy or kinds[line + 1] not in (Kind.ROW, Kind.RAGGED):
                 end = line + 1
         if end:
             source.warn(f"left out as a title: {lines.text[top[0]][:60]!r}", top[0] + 1)

@@ -1,0 +1,132 @@
+import pytest
+
+import polycrf
+from polycrf import InputError, InputWarning
+from polycrf.corpus import Scheme
+from polycrf.corpus.summary import summarise
+
+CLEAN = "Zoë NNP B-PER\nLee NNP I-PER\nwon VBD O\n\n# # O\n#tag NN O\nOslo NNP B-LOC\n"
+TABBED = CLEAN.replace(" ", "\t")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="data.txt", **choices):
+        (tmp_path / name).write_bytes(text.encode())
+        return polycrf.read(tmp_path / name, **choices)
+
+    return read
+
+
+def test_a_clean_file(read):
+    corpus = read(CLEAN)
+    assert list(corpus.words) == ["Zoë", "Lee", "won", "#", "#tag", "Oslo"]
+    assert corpus.labels.strings() == ["B-PER", "I-PER", "O", "O", "O", "B-LOC"]
+    assert list(corpus.columns["2"]) == ["NNP", "NNP", "VBD", "#", "NN", "NNP"]
+    assert corpus.sequences["sentence"].tolist() == [[0, 3], [3, 6]]
+    assert corpus.place(5)[1] == 7
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABBED,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip(),
+        CLEAN.replace(" ", "   ").replace("\n", " \n "),
+        TABBED.replace("\n", "\t\t\n"),
+        TABBED.replace("\t", " \t "),
+        TABBED.replace("won\tVBD\tO", "won VBD O"),
+        "\n\n" + CLEAN.replace("\n\n", "\n\t\n\n \n") + "\n\n",
+        "# two words\n# a longer comment here\n" + CLEAN,
+    ],
+)
+def test_ordinary_variants_give_the_same_corpus(read, text):
+    assert read(text) == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    "title", ["My labelled data set\n\n", "My labelled data set\n", "Export\n\n"]
+)
+def test_a_title_is_reported_and_left_out(read, title):
+    with pytest.warns(InputWarning, match=":1: left out as a title"):
+        assert read(title + CLEAN) == read(CLEAN)
+
+
+def test_a_header_names_the_columns(read):
+    corpus = read("Export of May\nWord POS Tag\n" + CLEAN, "data.conll", label_column="pos")
+    assert corpus.labels.strings(0, 3) == ["NNP", "NNP", "VBD"]
+    assert list(corpus.columns) == ["Tag"]
+
+
+def test_columns_can_be_chosen_and_crossed(read):
+    crossed = read(CLEAN, label_column="2,3").labels
+    assert (crossed.strings(0, 2), crossed.scheme) == (["NNP+B-PER", "NNP+I-PER"], Scheme.PLAIN)
+    assert read(CLEAN, label_column=-2).labels.strings(2, 3) == ["VBD"]
+    assert read(CLEAN, label_column="none").labels is None
+    assert read("B-X\tJo\nO\tran\n").words.strings() == ["Jo", "ran"]
+    with pytest.raises(InputError, match="choose from 1 to 3"):
+        read(CLEAN, label_column=4)
+
+
+def test_numbered_tokens_and_comments(read):
+    corpus = read(
+        "# newdoc id = a\n# sent_id = 1\n1\tJo\tB-PER\t-\tsam\n2\t2\tO\t-\t-\n\n"
+        "# sent_id = 2\n1\tHi\tO\t-\t-\n\n# newdoc id = b\n1\tNew York\tB-LOC\t-\t-\n"
+    )
+    assert [(d.id, d.text) for d in corpus.documents] == [("a", "Jo 2\nHi"), ("b", "New York")]
+    assert corpus.labels.strings() == ["B-PER", "O", "O", "B-LOC"]
+    assert list(corpus.metadata["sentence"]) == [{"sent_id": "1"}, {"sent_id": "2"}, {}]
+
+
+def test_conllu_gives_words_and_their_parts_of_speech(read):
+    rows = ["1-2 don't _ _", "1 do do AUX", "2 n't not PART", "2.1 go go VERB", "3 ! ! PUNCT"]
+    corpus = read("".join(row.replace(" ", "\t") + "\t_" * 6 + "\n" for row in rows), "a.conllu")
+    assert list(corpus.words) == ["do", "n't", "!"]
+    assert corpus.labels.strings() == ["AUX", "PART", "PUNCT"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("VBD O", "VBD"), ":3: this line has 2 columns where most have 3"),
+        (CLEAN.replace("Oslo", "New York"), ":7: this line has 4 columns"),
+        (TABBED.replace("VBD\tO", "VBD\t"), ":3: this token has no label"),
+        (CLEAN.replace("Zoë NNP B-PER", "Zoë NNP"), ":1: this line has 2 columns"),
+    ],
+)
+def test_a_bad_line_is_named(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_zero_for_o_is_reported(read):
+    with pytest.warns(InputWarning, match=":3: the label '0'"):
+        read(CLEAN.replace("VBD O", "VBD 0"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Plan B\n", "Hi Ann\n\nSee you\nlater on\n\nBest wishes\n", "Send an e-mail\n", "a\nb\n"],
+)
+def test_prose_is_not_taken_for_columns(read, text):
+    assert read(text).documents[0].text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("wnut17/train.conll", {"sentences": 3394, "tokens": 62730, "entities": 1975}),
+        ("btc/test.conll", {"entities": 4376}),
+        ("tweebank/train.conll", {"sentences": 1639, "tokens": 24753}),
+        ("uner-ewt/train.iob2", {"sentences": 12543, "tokens": 204579, "entities": 7005}),
+        ("conll2003/train.conll", {"documents": 946, "tokens": 203621, "entities": 23499}),
+        ("conll2003/dev.conll", {"scheme": "IOB1", "columns": ["2", "3"]}),
+        ("conll2000/train.conll", {"sentences": 8936, "tokens": 211727}),
+        ("enron/train.conll", {"documents": 434}),
+    ],
+)
+def test_real_corpora_have_their_published_counts(data, name, expected):
+    summary = summarise(polycrf.read(data / name))
+    assert {key: summary[key] for key in expected} == expected
