@@ -238,6 +238,7 @@ BOMB = '<!DOCTYPE x [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]>\n<source_file>&b;<
         ({"e.json": '[{"from_name":' + "[" * 100_000}, "nests too deeply"),
         (STAND_OFF | {"mail.labels": "addToType m9 0 1 X"}, "labels:1: no document 'm9'"),
         (STAND_OFF | {"mail.labels": "\naddToType m1 90 1 X"}, "labels:2: .* past the end"),
+        (STAND_OFF | {"mail.labels": "addToType m2 1 2 X\n" * 5}, "fall inside words"),
         ({"news": MUC.replace("</ENAMEX>", "")}, "news:3: <ENAMEX.* is never closed"),
         ({"news": MUC[:-7]}, "news:7: this <DOC> is never closed"),
         ({"a.apf.xml": APF}, "put a.sgm beside it"),

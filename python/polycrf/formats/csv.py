@@ -19,6 +19,7 @@ from polycrf.formats.source import ReadOptions, Source
 
 _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
+_LONGEST_SENTENCE = 500
 # Headings, in lower case and with letters only; the likeliest first.
 _WORDS = ("word", "token", "words", "tokens", "form", "text")
 _LABELS: tuple[str, ...] = ("ner", "nertag", "nertags", "netag", "label", "labels", "tag", "tags")
@@ -102,6 +103,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
     if new_document is not None:
         new_sentence = new_sentence | new_document
     sentences = _ranges(new_sentence, kept)
+    if sentence is None and len(sentences) == 1 and len(words) > _LONGEST_SENTENCE:
+        message = "all rows are read as one sentence: add a column 'sentence', or empty rows"
+        warnings.warn(str(source.error(message)), InputWarning, stacklevel=2)
     documents = outlines = None
     if document is not None and new_document is not None:
         documents = _ranges(new_document, kept)
@@ -172,8 +176,8 @@ def _table(
         own = [] if rows[row].startswith("# ") else _cells(rows[row], separator)
         if "".join(own[width:]).strip() or (len(own) < needed and "".join(own).strip()):
             raise source.error(
-                f"this row has {len(own)} cells and the header {needed}: give each row every cell,"
-                f" and put a token that holds {separator!r} in double quotes",
+                f"this row has {len(own)} cells and the header {needed}: give each row every cell"
+                f" on one line, and put a token that holds {separator!r} in double quotes",
                 header.line + row + 1,
             )
         parsed[row], rows[row] = own[:width], separator * (width - 1)

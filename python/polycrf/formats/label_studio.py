@@ -29,7 +29,8 @@ def recognises(source: Source) -> bool:
     if head.startswith("[") and head[1:].lstrip().startswith("{"):
         kinds = {key[1] for key in _TASK_KEYS.findall(head)}
         return bool(_OWN_KEYS.search(head)) or ("d" in kinds and '"spans"' not in head)
-    return head.startswith("{") and bool(_OWN_KEYS.search(head) and _TASK_KEYS.search(head))
+    is_json = head.startswith("{") or source.suffix == ".json"
+    return is_json and bool(_OWN_KEYS.search(head) and _TASK_KEYS.search(head))
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document]:
@@ -141,8 +142,11 @@ def _region(result: dict[str, Any]) -> tuple[Quote, list[str]] | None:
     if not isinstance(value, dict):
         raise _MalformedError('a labelled region has no "value" object')
     start, end, quoted = value.get("start"), value.get("end"), value.get("text")
+    start, end = (int(n) if isinstance(n, float) and n.is_integer() else n for n in (start, end))
     if not (type(start) is int and type(end) is int and 0 <= start <= end < _LARGEST_OFFSET):
-        raise _MalformedError(f"a region from {start!r} to {end!r}: expected offsets into a text")
+        raise _MalformedError(
+            f"a region from {start!r} to {end!r}: expected whole numbers, in order"
+        )
     labels = value.get("labels")
     if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):
         raise _MalformedError(f'the region from {start} to {end} needs a list of "labels"')

@@ -33,6 +33,7 @@ _HTML = frozenset(
 _OTHER_SUFFIXES = {".ann", ".conll", ".csv", ".eml", ".json", ".jsonl", ".mbox", ".tsv"}
 _OTHER_SUFFIXES |= {".html", ".sgm", ".sgml", ".xml"}
 _FILES_SAMPLED = 20
+_SPANS_TO_JUDGE = 5
 
 
 class _Label(NamedTuple):
@@ -109,14 +110,15 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document]:
         edits += [(*found.span(), "\n") for found in re.finditer(r"\r\n?", text)]
         marked.append(edited(text, edits, inline + stand_off.get(file.path.name, [])))
     types = {span.label for _, spans in marked for span in spans}
-    entities = _entity_types(source, types, options.label_columns)
+    labelled = [choice.lower() for choice in options.label_columns] != ["none"]
+    entities = _entity_types(source, types, options.label_columns) if labelled else set()
     for file, (text, spans) in zip(files, marked, strict=True):
         meta: dict[str, Any] = {}
         if classes := [one.type for one in given.get(file.path.name, ()) if one.length < 0]:
             meta["classes"] = classes
         if regions := [[s.start, s.end, s.label] for s in spans if s.label not in entities]:
             meta["regions"] = regions
-        kept = [span for span in spans if span.label in entities]
+        kept = [span for span in spans if span.label in entities] if labelled else None
         yield Document(file.path.name, text, kept, meta, source=file.name)
 
 
@@ -134,8 +136,6 @@ def _text(file: Source) -> str:
 
 def _entity_types(source: Source, types: set[str], chosen: Sequence[str]) -> set[str]:
     """By default every type but those of layout, and helper types that start with "_"."""
-    if list(chosen) == ["none"]:
-        return set()
     if absent := sorted(set(chosen) - types):
         raise source.error(f"no span has the type {absent[0]!r}: choose from {sorted(types)}")
     usual = {name for name in types if name.lower() not in _LAYOUT}
@@ -203,6 +203,11 @@ def _place(
                 message = f"this span ends past the end of {name}: use the text as it was labelled"
                 raise labels.error(message, label.line)
             spans[name].append(Span(start, end, label.type))
+    count = sum(map(len, spans.values()))
+    if count >= _SPANS_TO_JUDGE and sum(fit[best] for fit in fits) < count:
+        raise labels.error(
+            "most of these offsets fall inside words: use the texts exactly as they were labelled"
+        )
     return spans
 
 
@@ -223,6 +228,7 @@ def _fit(text: str, found: NDArray[np.int64]) -> int:
 
     def clean(inner: int, outer: int) -> bool:
         inside, outside = text[inner : inner + 1], text[outer : outer + 1]
-        return not inside.isspace() and not (inside.isalnum() and outside.isalnum())
+        pair = inside + outside  # only in ASCII do neighbouring letters surely make one word
+        return not inside.isspace() and not (len(pair) == 2 and pair.isascii() and pair.isalnum())
 
     return sum(clean(a, a - 1) + clean(b - 1, b) for a, b in found.tolist() if a >= 0)
