@@ -4,7 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from polycrf.formats.source import ReadOptions, Source
 _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
 _LONGEST_SENTENCE = 500
+_MOST_COLUMNS = 1000
 # Headings, in lower case and with letters only; the likeliest first.
 _WORDS = ("word", "token", "words", "tokens", "form", "text")
 _LABELS: tuple[str, ...] = ("ner", "nertag", "nertags", "netag", "label", "labels", "tag", "tags")
@@ -166,20 +167,28 @@ def _table(
     source: Source, lines: list[str], header: _Header
 ) -> tuple[list[Column], NDArray[np.int64], NDArray[np.bool_]]:
     """The columns; and for each row its line, and whether an empty row or a header precedes it."""
-    separator, width, rows = header.separator, len(header.names), lines[header.line :]
+    separator, width = header.separator, len(header.names)
+    if width > _MOST_COLUMNS:
+        message = f"there are {width:,} columns: keep at most {_MOST_COLUMNS:,}"
+        raise source.error(message, header.line)
+    body = lines[header.line :]
+    filled = np.fromiter(map(bool, map(str.strip, body, repeat(f"{separator} \t"))), bool)
+    rows, numbers = list(compress(body, filled.tolist())), np.flatnonzero(filled) + header.line + 1
     # Plain rows are cut all at once. The others are cut one by one, and their cells put in.
     irregular = np.fromiter(map(str.count, rows, repeat(separator)), int, len(rows)) != width - 1
     irregular |= np.fromiter(map(str.__contains__, rows, repeat('"')), bool, len(rows))
-    needed = max(index for index, name in enumerate(header.names) if name) + 1
+    needed = max((index + 1 for index, name in enumerate(header.names) if name), default=1)
     parsed = {}
     for row in np.flatnonzero(irregular).tolist():
-        own = [] if rows[row].startswith("# ") else _cells(rows[row], separator)
+        own = _cells(rows[row], separator)
         if "".join(own[width:]).strip() or (len(own) < needed and "".join(own).strip()):
-            raise source.error(
-                f"this row has {len(own)} cells and the header {needed}: give each row every cell"
-                f" on one line, and put a token that holds {separator!r} in double quotes",
-                header.line + row + 1,
-            )
+            if not rows[row].startswith("# "):
+                raise source.error(
+                    f"this row has {len(own)} cells and the header {needed}: give each row every"
+                    f" cell on one line, and put a token that holds {separator!r} in double quotes",
+                    int(numbers[row]),
+                )
+            own = []
         parsed[row], rows[row] = own[:width], separator * (width - 1)
     cells = separator.join(rows).split(separator) if rows else []
     for row, own in parsed.items():
@@ -189,8 +198,8 @@ def _table(
     named = zip(table, header.names, strict=True)
     repeated = np.all([_holding(column, name) for column, name in named], axis=0)
     kept = np.flatnonzero(~empty & ~repeated)
-    after_gap = np.diff(kept, prepend=-2) > 1
-    return [column.take(kept) for column in table], kept + header.line + 1, after_gap
+    after_gap = np.diff(numbers[kept], prepend=0) > 1
+    return [column.take(kept) for column in table], numbers[kept], after_gap
 
 
 def _holding(column: Column, value: str) -> NDArray[np.bool_]:
