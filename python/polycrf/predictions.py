@@ -36,7 +36,8 @@ class Predictions:
             return self.given_labels
         spans = align_spans(replace(self.gold, documents=self.documents))
         ids, names = spans_to_labels(spans, self.gold.token_count)
-        return Labels(names, ids, Scheme.IOB2)
+        # A span that crosses one of gold's sentence breaks begins anew after it.
+        return Labels(names, ids, Scheme.IOB2).to_scheme(Scheme.IOB2, self.gold.ranges("sentence"))
 
 
 def read_predictions(path: StrPath, gold: Corpus) -> Predictions:

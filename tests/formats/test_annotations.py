@@ -139,6 +139,11 @@ def test_text_and_mail_that_mention_tags_are_not_minorthird(write):
         assert polycrf.read(write({"note": text})).labels is None
 
 
+def test_conll_with_tags_as_tokens_is_not_minorthird(write):
+    corpus = polycrf.read(write({"train.txt": "<url> O\nAnn B-PER\n</url> O\n"}))
+    assert list(corpus.words) == ["<url>", "Ann", "</url>"]
+
+
 MUC = """<DOC>
 <DOCNO> N1 </DOCNO><HL>R&AMP;D</HL><TEXT>
 Ask <ENAMEX TYPE="PER">Ann Lee</ENAMEX>

@@ -1,12 +1,10 @@
 """brat stand-off: a text in X.txt, and its annotations in X.ann."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from polycrf.corpus import Document, Span
-from polycrf.errors import InputWarning
 from polycrf.formats.offsets import NUMBER, Quote, locate
 from polycrf.formats.source import ReadOptions, Source
 
@@ -65,7 +63,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document]:
             broken.append(fragments[0].line)
     if broken:
         message = f"discontinuous annotations ({len(broken)}) are read as a span for each piece"
-        warnings.warn(str(notes.error(message, broken[0])), InputWarning, stacklevel=2)
+        notes.warn(message, broken[0])
     spans.sort(key=lambda span: span.start)
     yield Document(body.path.stem, text, spans, source=notes.name)
 

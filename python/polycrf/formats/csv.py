@@ -2,7 +2,6 @@
 
 import csv
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import compress, repeat
 from typing import NamedTuple
@@ -10,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polycrf.corpus import Column, Corpus, Document, Labels
+from polycrf.corpus import Column, Corpus, Document
 from polycrf.corpus.columns import Integers, ranges_of
-from polycrf.corpus.labels import UNKNOWN
 from polycrf.corpus.schemes import OUTSIDE, has_prefixes
-from polycrf.errors import InputWarning
 from polycrf.formats.source import ReadOptions, Source
+from polycrf.formats.tags import read_labels
 
 _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
@@ -46,7 +44,9 @@ def recognises(source: Source) -> bool:
     if "\0" in source.head or source.head.lstrip().startswith(("{", "[")):
         return False
     if (header := _header(lines, _WORDS)) and header.find(_LABELS + _SENTENCES) is not None:
-        return True
+        # With tabs, and empty rows between sentences, it is CoNLL under a header.
+        is_conll = header.separator == "\t" and header.find(_SENTENCES) is None
+        return source.suffix == ".csv" or not is_conll
     filled = [line for line in lines if line.strip()]
     return source.suffix == ".csv" and any(
         2 * sum(separator in line for line in filled) > len(filled) for separator in ",;"
@@ -92,7 +92,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
     if len(kept) < len(numbers):
         message = f"rows with no token ({len(numbers) - len(kept):,}) are left out"
         line = int(numbers[~_filled(table[word])][0])
-        warnings.warn(str(source.error(message, line)), InputWarning, stacklevel=2)
+        source.warn(message, line)
     words, numbers = table[word].take(kept), numbers[kept]
     if 2 * sum(value.count(" ") > 1 for value in words.values) > len(words.values):
         raise source.error(
@@ -106,7 +106,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
     sentences = _ranges(new_sentence, kept)
     if sentence is None and len(sentences) == 1 and len(words) > _LONGEST_SENTENCE:
         message = "all rows are read as one sentence: add a column 'sentence', or empty rows"
-        warnings.warn(str(source.error(message)), InputWarning, stacklevel=2)
+        source.warn(message)
     documents = outlines = None
     if document is not None and new_document is not None:
         documents = _ranges(new_document, kept)
@@ -115,7 +115,8 @@ def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
             Document(table[document][rows[first]], "", source=source.name, line=int(numbers[first]))
             for first in documents[:, 0].tolist()
         ]
-    labels = _labels(source, [table[index].take(kept) for index in chosen], sentences, numbers)
+    tags = [_with_outside(table[index].take(kept)) for index in chosen]
+    labels = read_labels(tags, sentences, numbers, source, options)
     columns = {
         name: table[index].take(kept)
         for index, name in enumerate(header.names)
@@ -230,9 +231,10 @@ def _label_columns(
     options: ReadOptions,
 ) -> list[int]:
     """Those chosen; or the one with a label's heading; or the one whose values have prefixes."""
+    if options.unlabelled:
+        return []
     if options.label_columns:
-        chosen = [choice for choice in options.label_columns if choice.lower() != "none"]
-        return [_column(source, header, choice) for choice in chosen]
+        return [_column(source, header, choice) for choice in options.label_columns]
     free = [i for i, column in enumerate(table) if i not in taken and any(column.values)]
     prefixed = [i for i in free if has_prefixes(filter(None, table[i].values))]
     named = header.find(_LABELS)
@@ -244,18 +246,8 @@ def _label_columns(
     return prefixed
 
 
-def _labels(
-    source: Source, columns: list[Column], sentences: Integers, lines: Integers
-) -> Labels | None:
-    if not columns:
-        return None
-    column = columns[0]
-    if len(columns) > 1:
-        column = Column.of(map("+".join, zip(*columns, strict=True)))
-    if "" in column.values:
-        if OUTSIDE in column.values or not has_prefixes(filter(None, column.values)):
-            message = f"this token has no label: write O for no entity, or {UNKNOWN} if not known"
-            raise source.error(message, int(lines[~_filled(column)][0]))
-        column = column.map(lambda label: label or OUTSIDE)  # only the entities were filled in
-    entities = OUTSIDE in column.values or has_prefixes(column.values)
-    return Labels.of(column, sentences, UNKNOWN if entities else None)
+def _with_outside(column: Column) -> Column:
+    """Where only the entities were filled in, an empty cell is O."""
+    if OUTSIDE in column.values or not has_prefixes(filter(None, column.values)):
+        return column
+    return column.map(lambda label: label or OUTSIDE)

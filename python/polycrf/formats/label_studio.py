@@ -2,12 +2,10 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from polycrf.corpus import Document, Span
-from polycrf.errors import InputWarning
 from polycrf.formats.offsets import Quote, locate
 from polycrf.formats.source import ReadOptions, Source
 
@@ -51,11 +49,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document]:
         except _MalformedError as error:
             raise source.error(f"task {name}: {error}") from None
     if repeated:
-        warnings.warn(
-            f"{source.name}: where a task has several annotations ({len(repeated):,} have), the"
-            " one marked as ground truth, or else the latest, is read",
-            InputWarning,
-            stacklevel=2,
+        source.warn(
+            f"where a task has several annotations ({len(repeated):,} have), the"
+            " one marked as ground truth, or else the latest, is read"
         )
     return (document for _, document in chosen.values())
 

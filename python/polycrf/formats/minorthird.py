@@ -1,7 +1,6 @@
 """MinorThird: a folder X of texts, labelled by inline tags or by the stand-off file X.labels."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf.corpus import Document, Span
-from polycrf.errors import InputWarning
-from polycrf.formats import mail
+from polycrf.formats import conll, mail
 from polycrf.formats.offsets import NUMBER, countings, edited, positions
 from polycrf.formats.source import ReadOptions, Source
 
@@ -70,7 +68,7 @@ def _is_tagged(source: Source) -> bool:
     if "</" not in head or source.suffix in _OTHER_SUFFIXES or head.lstrip().startswith("{"):
         return False
     tagged = any(span.label.lower() not in _HTML for span in _inline(head)[0])
-    return tagged and not _OTHER_MARKUP.search(head)
+    return tagged and not _OTHER_MARKUP.search(head) and not conll.recognises(source)
 
 
 def _labels_of(folder: Path) -> Source | None:
@@ -110,7 +108,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document]:
         edits += [(*found.span(), "\n") for found in re.finditer(r"\r\n?", text)]
         marked.append(edited(text, edits, inline + stand_off.get(file.path.name, [])))
     types = {span.label for _, spans in marked for span in spans}
-    labelled = [choice.lower() for choice in options.label_columns] != ["none"]
+    labelled = not options.unlabelled
     entities = _entity_types(source, types, options.label_columns) if labelled else set()
     for file, (text, spans) in zip(files, marked, strict=True):
         meta: dict[str, Any] = {}
@@ -129,8 +127,7 @@ def _text(file: Source) -> str:
         raise file.error("this is not UTF-8 text: save it as UTF-8, or move it out of the folder")
     if (first := text.find("\ufffd")) >= 0:
         message = "bytes that are not UTF-8 are read as U+FFFD: save the file as UTF-8 to keep them"
-        placed = file.error(message, 1 + text.count("\n", 0, first))
-        warnings.warn(str(placed), InputWarning, stacklevel=2)
+        file.warn(message, 1 + text.count("\n", 0, first))
     return text
 
 
@@ -164,8 +161,7 @@ def _report_unpaired(
     for tag in _TAG.finditer(text):
         if tag.start() not in paired and (tag[1] or tag[2] in labels):
             message = f"{tag[0][:60]} has no partner, and is read as text"
-            placed = file.error(message, 1 + text.count("\n", 0, tag.start()))
-            warnings.warn(str(placed), InputWarning, stacklevel=2)
+            file.warn(message, 1 + text.count("\n", 0, tag.start()))
             return
 
 

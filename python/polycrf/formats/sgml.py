@@ -17,6 +17,7 @@ _NAME = re.compile(r"(?:([be])_)?((?:ena|ti|nu)mex)")
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _REFERENCE = re.compile(r"&#?\w{1,32};")
 _NAME_TAG = re.compile(r"<(?:b_)?(?:ena|ti|nu)mex\s[^<>]{0,200}type\s*=", re.IGNORECASE)
+_TAGGED_NAME = re.compile(_NAME_TAG.pattern + r"[^<>]*+>[^<>`]++<(?:/|e_)\w+mex>", re.IGNORECASE)
 _DOC_TAG = re.compile(r"<DOC[\s>]", re.IGNORECASE)
 _APF = ".apf.xml"
 # Elements that describe a document, and are no part of its text.
@@ -33,7 +34,7 @@ def recognises(source: Source) -> bool:
         return True
     if head.startswith("<"):
         return bool(_DOC_TAG.search(head) or _NAME_TAG.search(head))
-    return not head.startswith(("{", "[{")) and bool(_NAME_TAG.search(head))
+    return not head.startswith(("{", "[{")) and bool(_TAGGED_NAME.search(head))
 
 
 def companions(source: Source) -> list[Path]:
