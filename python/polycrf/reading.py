@@ -78,9 +78,18 @@ def read_parts(
     for path in (path for path, place in zip(listed, places, strict=True) if place not in taken):
         with _opened(path) as source:
             if stored_kind(source.path):
-                yield frozen.load(source.path)
+                yield _frozen(source, options)
             else:
                 yield from read_source(source, options, choices.get("input_format"))
+
+
+def _frozen(source: Source, options: ReadOptions) -> Corpus:
+    corpus = frozen.load(source.path)
+    if options.unlabelled:
+        return corpus.with_labels(None)
+    if options.label_columns or options.token_column:
+        source.warn("a frozen corpus keeps the tokens and labels that it was frozen with")
+    return corpus
 
 
 def _columns(choice: str | int | Sequence[str | int] | None) -> list[str]:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import polycrf
@@ -34,6 +36,9 @@ def test_a_clean_file(read):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace(" ", ",").replace("\n\n", "\n,,\n"),
+        CLEAN.replace(" ", ";"),
+        re.sub(r"\S+", r'"\g<0>"', TABBED),
         CLEAN.replace(" ", "   ").replace("\n", " \n "),
         TABBED.replace("\n", "\t\t\n"),
         TABBED.replace("\t", " \t "),
@@ -99,6 +104,16 @@ def test_conllu_gives_words_and_their_parts_of_speech(read):
 def test_a_bad_line_is_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_quote_marks_as_typed_and_as_a_spreadsheet_saves_them(read):
+    assert read('"\tO\n"a"\tO\n""""\tO\n').words.strings() == ['"', '"a"', '""""']
+    assert read('""""\tO\na\tB-X\n').words.strings() == ['"', "a"]
+
+
+def test_sentence_numbers_are_not_taken_for_tokens(read):
+    with pytest.raises(InputError, match="column 1 holds only numbers"):
+        read("7\ta\tO\n" * 3 + "8\tb\tB-X\n" * 3)
 
 
 def test_a_zero_for_o_is_reported(read):

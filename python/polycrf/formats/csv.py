@@ -1,6 +1,5 @@
 """A table with a header and a row for each token, as a spreadsheet or a data frame saves it."""
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from itertools import compress, repeat
@@ -13,7 +12,7 @@ from polycrf.corpus import Column, Corpus, Document
 from polycrf.corpus.columns import Integers, ranges_of
 from polycrf.corpus.schemes import OUTSIDE, has_prefixes
 from polycrf.formats.source import ReadOptions, Source
-from polycrf.formats.tags import read_labels
+from polycrf.formats.tags import read_labels, split_quoted
 
 _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
@@ -57,20 +56,10 @@ def _lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    """A row's cells. A quote mark that opens no well-formed cell is a token like any other."""
-    if '"' in line:
-        try:
-            return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True))
-        except csv.Error:
-            pass
-    return line.split(separator)
-
-
 def _header(lines: list[str], words: Sequence[str]) -> _Header | None:
     """The first line with a heading for tokens; by preference, one that names more than that."""
     candidates = [
-        _Header(number, separator, [cell.strip() for cell in _cells(line, separator)])
+        _Header(number, separator, [cell.strip() for cell in split_quoted(line, separator)])
         for number, line in enumerate(lines[:_LINES_BEFORE_HEADER], start=1)
         for separator in _SEPARATORS
         if separator in line and not line.startswith("# ")
@@ -141,7 +130,9 @@ def _layout(source: Source, lines: list[str], options: ReadOptions) -> tuple[_He
     if header is None and given and _is_number(given):
         number, line = next(((n, x) for n, x in enumerate(lines, 1) if x.strip()), (1, ""))
         separator = max(_SEPARATORS, key=line.count)
-        header = _Header(number, separator, [cell.strip() for cell in _cells(line, separator)])
+        header = _Header(
+            number, separator, [cell.strip() for cell in split_quoted(line, separator)]
+        )
     if header is None:
         raise source.error(
             "no header names a column of tokens: begin with a row such as 'sentence,word,label',"
@@ -181,7 +172,7 @@ def _table(
     needed = max((index + 1 for index, name in enumerate(header.names) if name), default=1)
     parsed = {}
     for row in np.flatnonzero(irregular).tolist():
-        own = _cells(rows[row], separator)
+        own = split_quoted(rows[row], separator)
         if "".join(own[width:]).strip() or (len(own) < needed and "".join(own).strip()):
             if not rows[row].startswith("# "):
                 raise source.error(

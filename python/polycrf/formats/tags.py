@@ -1,5 +1,6 @@
-"""From the label columns of a tokenised format to labels."""
+"""What the formats with tokens in columns share: quoted cells, and labels from columns."""
 
+import csv
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,16 @@ from polycrf.formats.source import ReadOptions, Source
 
 JOINER = "+"
 """What stands between the parts of a label that comes from several columns."""
+
+
+def split_quoted(line: str, separator: str) -> list[str]:
+    """A row's cells. A quote mark that opens no well-formed cell is a token like any other."""
+    if '"' in line:
+        try:
+            return next(csv.reader([line], delimiter=separator, strict=True, skipinitialspace=True))
+        except csv.Error:
+            pass
+    return line.split(separator)
 
 
 def read_labels(

@@ -89,6 +89,15 @@ def find_layout(
         if entities == [0] and width == 2 and set(columns[0].values) - {UNKNOWN}:
             free.reverse()  # The label comes first, as in the MIT movie and restaurant corpora.
         token = next(iter([p for p in free if lowered[p] in TOKEN_NAMES] or free), 0)
+        if (
+            width > 2
+            and len(columns[token]) > 2 * len(columns[token].values) > 1
+            and all(value.isdecimal() for value in columns[token].values)
+        ):
+            raise source.error(
+                f"column {token + 1} holds only numbers: if they number the sentences, add a header"
+                ' such as "sentence, word, tag"; or choose the tokens with --token-column'
+            )
     if token in labels:
         raise source.error(f"column {token + 1} cannot hold both the tokens and the labels")
     if not labels and not options.unlabelled:

@@ -16,15 +16,22 @@ from numpy.typing import NDArray
 from polycrf.corpus import Column
 from polycrf.corpus.schemes import OUTSIDE, split_label
 from polycrf.formats.source import Source
+from polycrf.formats.tags import split_quoted
 
 DOCSTART = "-DOCSTART-"
 MAX_COLUMNS = 1000
-SETTING = re.compile(r"#\s*([\w.:-]+(?: [\w.:-]+)?) +=(?: (.*)|$)")
+SETTING = re.compile(r"#\s*([\w.:-]+(?: [\w.:-]+)?)[ \xa0]+=(?:[ \xa0](.*)|$)")
 """A comment of the form `# key = value`."""
 
 _SUFFIXES = {".conll", ".conllu", ".conllup", ".conll03", ".iob", ".iob1", ".iob2", ".bio", ".bmes"}
 _NEWDOC = re.compile(r"# ?(newdoc|begin document)\b")
 _CELL = re.compile(r"[^ \t]+")
+_LABEL = r"(O|[BIESLU]-[\w-]+)"
+_SHEET_ROWS = {
+    ",": re.compile(rf', ?"?{_LABEL}"?,*$'),
+    ";": re.compile(rf'; ?"?{_LABEL}"?;*$'),
+    "\t": re.compile(rf'\t"{_LABEL}"$'),
+}
 _SPECIAL = np.array([ord(character) for character in "#-\ufeff"], np.uint32)
 
 
@@ -67,6 +74,8 @@ def recognises(source: Source) -> bool:
         return False
     lines = [line.strip() for line in source.head.splitlines()[:400]]
     if source.suffix in _SUFFIXES or any(line.startswith(DOCSTART) for line in lines[:9]):
+        return True
+    if _sheet_separator(source):
         return True
     rows = [line.split() for line in lines if line and not line.startswith("#")]
     if not rows:
@@ -147,7 +156,23 @@ def read_lines(source: Source) -> Lines:
 
 def _distinct_lines(source: Source) -> Column:
     with source.path.open(encoding="utf-8-sig") as file, source.decoding():
-        return Column.of(file)
+        text = Column.of(file)
+    separator = _sheet_separator(source)
+    openings = {line[:5] for line in text.values if line[0] == '"'}
+    if '""""\t' in openings and not any(opening[:2] == '"\t' for opening in openings):
+        separator = "\t"  # The token " as a spreadsheet saves it, and never as it is.
+    if separator:
+        text = text.map(lambda line: "\t".join(split_quoted(line.rstrip("\n"), separator)))
+    return text
+
+
+def _sheet_separator(source: Source) -> str | None:
+    """The separator, if entity labels show the file to be saved as a spreadsheet saves it."""
+    for separator, row in _SHEET_ROWS.items():
+        lines = [line for line in source.head.splitlines()[:400] if line.strip(f' "{separator}')]
+        if sum(bool(row.search(line)) for line in lines) > 0.8 * len(lines) > 1:
+            return separator
+    return None
 
 
 def _count(lines: Sequence[str], character: str) -> NDArray[np.int64]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from polycrf.errors import InputError
@@ -28,10 +29,13 @@ class Record:
     line: int
     number: int
 
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        return {key.lower(): key for key, value in self.fields.items() if value is not None}
+
     def key(self, *names: str) -> str | None:
         """The first of `names` that has a value, in the letter case that the record uses."""
-        keys = {key.lower(): key for key, value in self.fields.items() if value is not None}
-        return next((keys[name.lower()] for name in names if name.lower() in keys), None)
+        return next(filter(None, map(self._keys.get, map(str.lower, names))), None)
 
     def get(self, *names: str) -> Any:
         """The value of `key(*names)`, or None."""
@@ -57,9 +61,10 @@ def read_records(source: Source) -> Iterator[Record]:
 
 def _lined(source: Source) -> Iterator[tuple[int, Any]]:
     for number, line in source.lines():
+        line = line.rstrip("\r\n")
         position = _skip(_SPACE, line, 0)
         while position < len(line) and not line.startswith(("#", "//"), position):
-            value, position = _parse(line.rstrip("\r\n"), position, source, number)
+            value, position = _parse(line, position, source, number)
             yield number, value
             position = _skip(_GAP, line, position)
 

@@ -50,8 +50,8 @@ def document_of(record: Record, label_key: str | None) -> Document:
     )
     if text_key is None:
         raise record.error(
-            'a document needs a string "text" or a list of "tokens", and this has only'
-            f" {_shown(list(record.fields))}"
+            'a document needs a string "text" or a list of "tokens", and this has neither:'
+            f" {_shown(record.fields)}"
         )
     text = record.fields[text_key]
     key = _span_key(record) if label_key is None else record.key(label_key)
