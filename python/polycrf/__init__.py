@@ -2,20 +2,33 @@
 
 from polycrf._core import __version__
 from polycrf.corpus import Corpus, Document, Reviewed, Span
+from polycrf.crf import CRF
+from polycrf.ensemble import Bagging, Knockout
 from polycrf.errors import InputError, InputWarning
 from polycrf.frozen import freeze
 from polycrf.reading import read
+from polycrf.tagger import Entity, Tagged, Tagger, evaluate, load, load_crf, train
 from polycrf.writing import write
 
 __all__ = [
+    "CRF",
+    "Bagging",
     "Corpus",
     "Document",
+    "Entity",
     "InputError",
     "InputWarning",
+    "Knockout",
     "Reviewed",
     "Span",
+    "Tagged",
+    "Tagger",
     "__version__",
+    "evaluate",
     "freeze",
+    "load",
+    "load_crf",
     "read",
+    "train",
     "write",
 ]

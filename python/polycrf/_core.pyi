@@ -1,1 +1,159 @@
+"""The Rust core. `polycrf.crf` and `polycrf.features` own the defaults and the documentation."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self, final
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from polycrf.crf import Constraints, Job, SpanQuery
+
+__all__ = [
+    "KNOCKED_OUT",
+    "MAX_LABELS",
+    "Builder",
+    "Model",
+    "Store",
+    "Template",
+    "Vocabulary",
+    "__version__",
+    "bag",
+    "best_paths",
+    "best_paths_of",
+    "count_votes",
+    "fit_each",
+    "marginals",
+    "read_sequences",
+    "require_floats",
+    "span_probabilities",
+]
+
 __version__: str
+KNOCKED_OUT: float
+MAX_LABELS: int
+
+@final
+class Vocabulary:
+    """Feature names, numbered from 0. Each begins with the name of its class."""
+
+    def __new__(cls, text: bytes, lengths: ArrayLike, class_lengths: ArrayLike) -> Self: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    def __len__(self) -> int: ...
+    def parts(self) -> tuple[bytes, NDArray[np.uint32], NDArray[np.uint32]]:
+        """The arguments that make this vocabulary again."""
+    def names(self, features: ArrayLike | None = None) -> list[str]: ...
+    def find(self, name: str) -> int | None: ...
+    def find_all(self, other: Vocabulary) -> NDArray[np.int64]:
+        """The number here of each of `other`'s features, or -1."""
+    def classes(self) -> tuple[list[str], NDArray[np.uint32]]:
+        """The classes, and each feature's place among them."""
+    def take(self, features: ArrayLike) -> Vocabulary: ...
+
+@final
+class Store:
+    """Sequences of tokens. A token lists bundles, and a bundle lists features with values."""
+
+    def __new__(cls, vocabulary: Vocabulary, arrays: Mapping[str, NDArray[Any]]) -> Self: ...
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Copies of both sparse matrices. Empty `bundle_values` mean that all are 1."""
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        """Where each sequence starts, and the last one ends."""
+    @property
+    def sequences(self) -> int: ...
+    @property
+    def tokens(self) -> int: ...
+    def aligned(self, vocabulary: Vocabulary) -> Store:
+        """The same tokens, numbered by `vocabulary`, without the features that it lacks."""
+    def features(self, start: int, end: int) -> list[list[tuple[str, float]]]:
+        """The names and values of each of these tokens' features."""
+
+@final
+class Template:
+    def __new__(cls, name: str, kind: str, arguments: Sequence[str]) -> Self: ...
+
+@final
+class Builder:
+    """Makes a store in layers. `choices` has each token's word or item in a layer, or -1."""
+
+    def __new__(cls, vocabulary: Vocabulary | None = None, grow: bool = False) -> Self: ...
+    def add_words(
+        self, words: Sequence[str], templates: Sequence[Template], choices: ArrayLike, prefix: str
+    ) -> None: ...
+    def add_items(
+        self, source: str, items: Iterable[Any], choices: ArrayLike, prefix: str
+    ) -> None: ...
+    def copy(self) -> Builder: ...
+    def finish(self, offsets: ArrayLike) -> Store: ...
+
+@final
+class Model:
+    """Immutable weights, and seeded edits of them. The methods give edited copies."""
+
+    def __new__(
+        cls, state: ArrayLike, transitions: ArrayLike, edge_features: ArrayLike, edges: ArrayLike
+    ) -> Self: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    @property
+    def labels(self) -> int: ...
+    @property
+    def features(self) -> int: ...
+    def state(self) -> NDArray[np.float32]:
+        """`[feature, label]`."""
+    def transitions(self) -> NDArray[np.float32]:
+        """`[earlier label, later label]`."""
+    def edge_features(self) -> NDArray[np.uint32]:
+        """The features that have transition weights of their own, ascending."""
+    def edges(self) -> NDArray[np.float32]:
+        """`[edge feature, earlier label, later label]`."""
+    def edited(
+        self, share: float, factor: float, value: float, whole_features: bool, seed: int
+    ) -> Model:
+        """With a random `share` of the non-zero weights times `factor` plus `value`. No copy."""
+    @property
+    def edits(self) -> list[tuple[float, float, float, bool, int]]: ...
+    def unedited(self) -> Model: ...
+    @property
+    def base_id(self) -> int:
+        """The same for models that share their unedited weights."""
+
+def read_sequences(
+    sequences: Iterable[Iterable[Any]], vocabulary: Vocabulary | None = None, grow: bool = False
+) -> Store: ...
+def fit_each(
+    count: int,
+    make: Callable[[int], Job],
+    take: Callable[[int, Model, float, int, Any], None],
+    tick: Callable[[int, int], None],
+    threads: int | None = None,
+) -> None: ...
+def bag(sequences: int, draws: int, replace: bool, seed: int) -> NDArray[np.float32]: ...
+def require_floats(floats: float) -> None: ...
+def best_paths(
+    models: Sequence[Model],
+    store: Store,
+    allowed: Constraints | None = None,
+    threads: int | None = None,
+) -> NDArray[np.uint16]: ...
+def best_paths_of(
+    scores: ArrayLike,
+    labels: int,
+    offsets: ArrayLike,
+    allowed: Constraints | None = None,
+    threads: int | None = None,
+) -> NDArray[np.uint16]: ...
+def count_votes(
+    paths: ArrayLike, labels: int, offsets: ArrayLike, seed: int
+) -> NDArray[np.float32]: ...
+def marginals(
+    model: Model, store: Store, allowed: Constraints | None = None, threads: int | None = None
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...
+def span_probabilities(
+    model: Model,
+    store: Store,
+    query: SpanQuery,
+    allowed: Constraints | None = None,
+    threads: int | None = None,
+) -> NDArray[np.float32]: ...

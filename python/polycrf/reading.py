@@ -135,18 +135,23 @@ def _corpora(
         if characters is None:
             yield build_corpus(documents, tokenizer, progress=choices.get("progress", silent))
         else:
-            while batch := _batch(documents, characters):
+            for batch in batches(documents, characters):
                 yield build_corpus(batch, tokenizer)
 
 
-def _batch(documents: Iterator[Document], characters: int) -> list[Document]:
-    batch = []
+def batches(
+    documents: Iterable[Document], characters: int = BATCH_CHARACTERS
+) -> Iterator[list[Document]]:
+    """The documents in lists of about so many `characters`, read as they are needed."""
+    batch, room = [], characters
     for document in documents:
         batch.append(document)
-        characters -= len(document.text) + _DOCUMENT_OVERHEAD
-        if characters <= 0:
-            break
-    return batch
+        room -= len(document.text) + _DOCUMENT_OVERHEAD
+        if room <= 0:
+            yield batch
+            batch, room = [], characters
+    if batch:
+        yield batch
 
 
 def _pieces(corpus: Corpus, characters: int | None) -> Iterator[Corpus]:

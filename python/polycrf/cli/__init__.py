@@ -12,6 +12,8 @@ from polycrf.errors import InputError
 
 # Each name is a module of this package that defines `command`.
 COMMANDS = [
+    "tag",
+    "train",
     "evaluate",
     "inspect",
     "convert",

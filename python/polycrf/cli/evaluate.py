@@ -4,19 +4,20 @@ import json
 
 import click
 
-from polycrf.cli.options import DATA, input_options
+from polycrf.cli.options import DATA, MODEL, input_options
 from polycrf.cli.terminal import printable
 from polycrf.evaluation import compare, compare_characters, contest
 from polycrf.predictions import read_predictions
 from polycrf.reading import Choices, read
+from polycrf.tagger import load, predictions_for
 
 
 @click.command("evaluate")
 @click.argument("gold_path", metavar="GOLD", type=DATA)
+@click.option("--model", type=MODEL, help="A model to tag the text of GOLD with.")
 @click.option(
     "--predictions",
     type=DATA,
-    required=True,
     help="Labels for the text of GOLD, as CoNLL or JSON Lines.",
 )
 @click.option(
@@ -32,23 +33,32 @@ from polycrf.reading import Choices, read
 @input_options
 def command(
     gold_path: str,
-    predictions: str,
+    model: str | None,
+    predictions: str | None,
     against: str | None,
     characters: bool,
     trim: bool,
     as_json: bool,
     reading: Choices,
 ) -> None:
-    """Score predictions against labelled data.
+    """Score a model, or predictions, against labelled data.
 
     The options of reading apply to GOLD.
     """
+    if (model is None) == (predictions is None):
+        raise click.UsageError("Give either --model or --predictions.")
     if trim and not characters:
         raise click.UsageError("--trim needs --characters.")
     if against and characters:
         raise click.UsageError("--against tests scores on tokens: leave out --characters.")
-    gold = read(gold_path, **reading)
-    predicted = read_predictions(predictions, gold)
+    if model is None:
+        gold = read(gold_path, **reading)
+        predicted = read_predictions(str(predictions), gold)
+    else:
+        tagger = load(model)
+        reading.setdefault("tokenizer", tagger.tokenizer)
+        gold = read(gold_path, **reading)
+        predicted = predictions_for(tagger, gold)
     scores = (
         compare_characters(gold.documents, predicted.documents, trim=trim)
         if characters

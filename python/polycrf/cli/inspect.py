@@ -9,7 +9,10 @@ import click
 from polycrf.cli.options import DATA, input_options
 from polycrf.cli.terminal import printable, progress_bar
 from polycrf.corpus.summary import summarise
+from polycrf.crf import model_file
+from polycrf.files import stored_kind
 from polycrf.reading import Choices, read
+from polycrf.tagger import model_summary
 
 _SHOWN_TRANSITIONS = 50
 
@@ -19,7 +22,10 @@ _SHOWN_TRANSITIONS = 50
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @input_options
 def command(paths: tuple[str, ...], as_json: bool, reading: Choices) -> None:
-    """Show the counts and label problems of a corpus."""
+    """Show the counts and label problems of a corpus, or the settings of a model."""
+    if len(paths) == 1 and stored_kind(paths[0]) == model_file.KIND:
+        show(model_summary(paths[0]), as_json)
+        return
     with progress_bar() as progress:
         reading["progress"] = progress
         summary = summarise(read(paths, **reading))

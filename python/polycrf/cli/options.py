@@ -16,6 +16,7 @@ from polycrf.writing import check_distinct, text_output
 
 DATA = click.Path(exists=True, allow_dash=True)
 """The type of an argument that `polycrf.read` takes."""
+MODEL = click.Path(exists=True, dir_okay=False)
 
 _INPUT_OPTIONS: dict[str, dict[str, Any]] = {
     "input_format": {

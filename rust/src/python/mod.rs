@@ -1,9 +1,48 @@
 //! The module `polycrf._core`: convert, release the GIL, call, map the error.
 
+mod arrays;
+mod decode;
+mod items;
+mod model;
+mod store;
+mod train;
+mod watch;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
 use pyo3::prelude::*;
+
+use crate::Error;
+
+pyo3::import_exception!(polycrf.errors, InputError);
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(_) | Error::Infeasible(_) => InputError::new_err(error.to_string()),
+            Error::Memory { .. } => PyMemoryError::new_err(error.to_string()),
+            Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+        }
+    }
+}
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("MAX_LABELS", crate::model::MAX_LABELS)?;
+    module.add("KNOCKED_OUT", crate::model::KNOCKED_OUT)?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<store::Builder>()?;
+    module.add_class::<store::Store>()?;
+    module.add_class::<store::Template>()?;
+    module.add_class::<store::Vocabulary>()?;
+    module.add_function(wrap_pyfunction!(decode::best_paths, module)?)?;
+    module.add_function(wrap_pyfunction!(decode::best_paths_of, module)?)?;
+    module.add_function(wrap_pyfunction!(decode::count_votes, module)?)?;
+    module.add_function(wrap_pyfunction!(decode::marginals, module)?)?;
+    module.add_function(wrap_pyfunction!(decode::span_probabilities, module)?)?;
+    module.add_function(wrap_pyfunction!(items::read_sequences, module)?)?;
+    module.add_function(wrap_pyfunction!(train::bag, module)?)?;
+    module.add_function(wrap_pyfunction!(train::require_floats, module)?)?;
+    module.add_function(wrap_pyfunction!(train::fit_each, module)?)?;
     Ok(())
 }

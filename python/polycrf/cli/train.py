@@ -1,0 +1,46 @@
+"""`polycrf train`."""
+
+import time
+from typing import Any
+
+import click
+
+from polycrf.cli.options import DATA, input_options
+from polycrf.cli.terminal import progress_bar, say
+from polycrf.cli.training_options import training_options
+from polycrf.evaluation import Scorer
+from polycrf.files import check_writable
+from polycrf.reading import Choices, read
+from polycrf.tagger import train
+from polycrf.writing import check_distinct
+
+
+@click.command()
+@click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=DATA)
+@click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
+@click.option("--dev", type=DATA, metavar="DATA", help="Held-out data to score the model on.")
+@training_options
+@input_options
+def command(
+    paths: tuple[str, ...], output: str, dev: str | None, training: dict[str, Any], reading: Choices
+) -> None:
+    """Train a model on labelled data."""
+    if output == "-":
+        raise click.BadParameter("a model needs a file", param_hint="-o")
+    check_distinct(output, (*paths, dev) if dev else paths)
+    check_writable(output)
+    started = time.monotonic()
+    with progress_bar() as progress:
+        reading["progress"] = progress
+        corpus = read(paths, **reading)
+        held_out = read(dev, **reading) if dev else None
+        scorer = Scorer(held_out) if held_out else None
+        tagger = train(corpus, progress=progress, **training)
+        tagger.save(output)
+    count = len(tagger.predictor.members)
+    say(
+        f"Trained {'one CRF' if count == 1 else f'{count:,} CRFs'} on {corpus.token_count:,} tokens"
+        f" in {time.monotonic() - started:.1f} s, and wrote {output}"
+    )
+    if held_out and scorer:
+        say(f"On {dev}:\n{scorer.score(tagger.predict(held_out))}")

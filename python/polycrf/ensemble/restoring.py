@@ -1,0 +1,23 @@
+"""From what a model file says of its predictor back to the predictor."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from polycrf import _core
+from polycrf.crf import ModelFile, Predictor, Single
+from polycrf.ensemble.voting import Ensemble
+from polycrf.errors import InputError
+
+_KINDS: dict[str, Callable[[Sequence[_core.Model], dict[str, Any]], Predictor]] = {
+    "single": lambda members, facts: Single(members[0], facts),
+    "vote": lambda members, facts: Ensemble(members, facts["seed"]),
+}
+
+
+def restore_predictor(file: ModelFile) -> Predictor:
+    """The predictor that described itself in `file`."""
+    facts = dict(file.predictor)
+    kind = facts.pop("kind")
+    if kind not in _KINDS:
+        raise InputError(f"a model of the kind {kind!r} needs a later polycrf: upgrade it")
+    return _KINDS[kind](file.members, facts)

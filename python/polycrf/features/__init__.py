@@ -1,0 +1,33 @@
+"""Strategies that give features to the tokens of a corpus."""
+
+from polycrf.features.composition import Combination, ExtraColumn, Window
+from polycrf.features.context import Boundaries, Headers, Threads
+from polycrf.features.extraction import Extraction, Strategy, extract
+from polycrf.features.functions import SentenceFunction, WordFunction
+from polycrf.features.report import report
+from polycrf.features.sets import DEFAULT_FEATURES, FEATURE_SETS, Features, get_features
+from polycrf.features.words import Regex, WordRule, ends_with, inside, word_list
+
+__all__ = [
+    "DEFAULT_FEATURES",
+    "FEATURE_SETS",
+    "Boundaries",
+    "Combination",
+    "ExtraColumn",
+    "Extraction",
+    "Features",
+    "Headers",
+    "Regex",
+    "SentenceFunction",
+    "Strategy",
+    "Threads",
+    "Window",
+    "WordFunction",
+    "WordRule",
+    "ends_with",
+    "extract",
+    "get_features",
+    "inside",
+    "report",
+    "word_list",
+]

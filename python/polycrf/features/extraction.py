@@ -1,0 +1,142 @@
+"""What a feature strategy is, and the layers of features that it adds to."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polycrf import _core
+from polycrf.corpus import Column, Corpus
+from polycrf.corpus.columns import Integers, Ranges, tokens_in
+from polycrf.errors import InputError
+
+_FLAGS_IN_A_LAYER = 12
+
+
+@runtime_checkable
+class Strategy(Protocol):
+    """Gives features to the tokens of a corpus."""
+
+    def add_to(self, extraction: "Extraction") -> None:
+        """Add the features of `extraction.corpus`, by the methods of `extraction`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """The features of one corpus, as strategies add to them.
+
+    Inside a `Window`, each token gets the features of the one `offset` further on, with `prefix`
+    before their names; a strategy need not know.
+    """
+
+    corpus: Corpus
+    words: Column
+    """The strings that word rules look at: the tokens, or an extra column."""
+    _builder: _core.Builder
+    offset: int = 0
+    prefix: str = ""
+    # Rules and flags wait, so that those of one position share a bundle.
+    _rules: dict[tuple[int, int, str], tuple["Extraction", list[_core.Template]]] = field(
+        default_factory=dict
+    )
+    _flags: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+
+    def add_rule(self, template: _core.Template) -> None:
+        """Apply a word rule, once to each distinct word."""
+        key = id(self.words), self.offset, self.prefix
+        self._rules.setdefault(key, (self, []))[1].append(template)
+
+    def add_flag(self, name: str, tokens: NDArray[np.bool_]) -> None:
+        """Give the feature `name` to the tokens that are true."""
+        self._flags[self.prefix + name] = self._shifted(tokens, False)
+
+    def add_table(self, rows: Iterable[Any], choices: Integers, source: str = "features") -> None:
+        """Give token i the features `rows[choices[i]]`, or none where that is negative.
+
+        A row is a list of names or a dict, as for `CRF`. `source` names it in messages.
+        """
+        choices = self._shifted(choices.astype(np.int32, copy=False), -1)
+        self._builder.add_items(source, rows, choices, self.prefix)
+
+    def at(self, offset: int, prefix: str, words: Column | None = None) -> "Extraction":
+        """A view for the features of a neighbour, or of another column."""
+        words = self.words if words is None else words
+        return replace(self, words=words, offset=self.offset + offset, prefix=self.prefix + prefix)
+
+    def so_far(self) -> _core.Store:
+        """The features that have been added, by sentence."""
+        self._flush()
+        return self._builder.copy().finish(offsets_of(self.corpus.sequences["sentence"]))
+
+    def _shifted(self, values: NDArray[Any], outside: object) -> NDArray[Any]:
+        """Each token's neighbour's value, and `outside` where the sentence has no such token."""
+        if not self.offset:
+            return values
+        shifted = np.roll(values, -self.offset)
+        starts, ends = self.corpus.sequences["sentence"].T
+        if self.offset < 0:
+            beyond = starts, np.minimum(starts - self.offset, ends)
+        else:
+            beyond = np.maximum(ends - self.offset, starts), ends
+        shifted[tokens_in(np.stack(beyond, axis=1))] = outside
+        return shifted
+
+    def _flush(self) -> None:
+        for view, templates in self._rules.values():
+            choices = view._shifted(view.words.ids.view(np.int32), -1)
+            self._builder.add_words(list(view.words.values), templates, choices, view.prefix)
+        flags = list(self._flags.items())
+        for first in range(0, len(flags), _FLAGS_IN_A_LAYER):
+            self._add_combinations(dict(flags[first : first + _FLAGS_IN_A_LAYER]))
+        self._rules.clear()
+        self._flags.clear()
+
+    def _add_combinations(self, flags: Mapping[str, NDArray[np.bool_]]) -> None:
+        """One layer, with a bundle for each combination of flags that occurs."""
+        codes = np.zeros(self.corpus.token_count, np.uint16)
+        for bit, tokens in enumerate(flags.values()):
+            codes |= tokens.astype(np.uint16) << bit
+        used = np.bincount(codes, minlength=1) > 0
+        used[0] = False
+        rows = [
+            [name for bit, name in enumerate(flags) if code >> bit & 1]
+            for code in np.flatnonzero(used).tolist()
+        ]
+        self._builder.add_items("flags", rows, (np.cumsum(used, dtype=np.int32) - 1)[codes], "")
+
+
+def offsets_of(ranges: Ranges) -> NDArray[np.int64]:
+    """Where each of these consecutive ranges starts, and the last one ends."""
+    return np.concatenate([[0], ranges[:, 1]])
+
+
+def extract(
+    corpus: Corpus,
+    strategy: Strategy,
+    *,
+    vocabulary: _core.Vocabulary | None = None,
+    grow: bool = False,
+    sequence_type: str = "sentence",
+) -> _core.Store:
+    """The features of every token, in sequences of `sequence_type`.
+
+    With a model's `vocabulary`, features are matched to it by name, and the others are dropped
+    or, if it may `grow`, numbered after it. Text between sequences forms sequences of its own.
+    """
+    edges = sequence_edges(corpus, sequence_type)
+    extraction = Extraction(corpus, corpus.words, _core.Builder(vocabulary, grow))
+    if not isinstance(strategy, Strategy):
+        raise InputError(f"{strategy!r} is not a feature strategy: it has no method add_to")
+    strategy.add_to(extraction)
+    extraction._flush()
+    return extraction._builder.finish(edges)
+
+
+def sequence_edges(corpus: Corpus, sequence_type: str) -> NDArray[np.int64]:
+    """The offsets of the sequences that `extract` makes."""
+    ranges = corpus.ranges(sequence_type)
+    if sequence_type in ("sentence", "document"):
+        return offsets_of(ranges)
+    return np.unique(np.concatenate([[0], ranges.ravel(), [corpus.token_count]]))

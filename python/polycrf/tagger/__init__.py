@@ -1,0 +1,21 @@
+"""Tokenizer, features and model together: train, tag, save and load."""
+
+from polycrf.tagger.loading import load, load_crf, model_summary
+from polycrf.tagger.results import Entity, Tagged
+from polycrf.tagger.scoring import evaluate, predictions_for
+from polycrf.tagger.tagger import Tagger
+from polycrf.tagger.training import Prepared, prepare, train
+
+__all__ = [
+    "Entity",
+    "Prepared",
+    "Tagged",
+    "Tagger",
+    "evaluate",
+    "load",
+    "load_crf",
+    "model_summary",
+    "predictions_for",
+    "prepare",
+    "train",
+]

@@ -1,0 +1,71 @@
+"""Opening a model file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from polycrf.corpus import Scheme
+from polycrf.crf import CRF, ModelFile
+from polycrf.crf.model_file import checking
+from polycrf.ensemble import restore_predictor
+from polycrf.errors import InputError
+from polycrf.features import Strategy
+from polycrf.features.description import restore
+from polycrf.files import StrPath
+from polycrf.tagger.tagger import Tagger
+from polycrf.text import TOKENIZERS, Tokenizer
+
+
+def load(
+    path: StrPath,
+    *,
+    features: Strategy | Iterable[Strategy] = (),
+    tokenizer: Tokenizer | None = None,
+) -> Tagger:
+    """The tagger that `Tagger.save` wrote. Loading imports and runs nothing from the file.
+
+    `features` and `tokenizer` give again any of your own that it was trained with.
+    """
+    file = ModelFile.read(path)
+    with checking(path):
+        user = file.user
+        if user["kind"] != "tagger":
+            raise InputError("this model takes features, not text: open it with polycrf.load_crf")
+        if user["tokenizer"] not in (*TOKENIZERS, tokenizer and tokenizer.name):
+            raise InputError(
+                f"this model needs its own tokenizer {user['tokenizer']!r}: load it in Python,"
+                " with polycrf.load(path, tokenizer=…)"
+            )
+        return Tagger(
+            file.labels,
+            Scheme(user["scheme"]),
+            restore(user["features"], file.user_arrays, features),
+            file.vocabulary,
+            restore_predictor(file),
+            tokenizer or user["tokenizer"],
+            user["sequence_type"],
+            user["constrained"],
+            user["training"],
+        )
+
+
+def load_crf(path: StrPath) -> CRF:
+    """The estimator that `CRF.save` wrote."""
+    file = ModelFile.read(path)
+    with checking(path):
+        if file.user["kind"] != "estimator":
+            raise InputError("this model takes text, not features: open it with polycrf.load")
+        return CRF.restore(file, restore_predictor(file))
+
+
+def model_summary(path: StrPath) -> dict[str, Any]:
+    """What a model file holds, as JSON values. It needs none of the model's own functions."""
+    file = ModelFile.read(path)
+    with checking(path):
+        return {
+            "members": len(file.members),
+            "labels": list(file.labels),
+            "features": len(file.vocabulary),
+            "feature_classes": file.vocabulary.classes()[0],
+            "predictor": file.predictor,
+            **{name: value for name, value in file.user.items() if name != "features"},
+        }

@@ -1,0 +1,368 @@
+//! Forward-backward on a block of sequences.
+//!
+//! With emissions `E_t(j) = exp(state_t(j) - max_t)` and transition potentials `T`:
+//!
+//! ```text
+//! α_t(j) = c_t E_t(j) Σ_i α_{t-1}(i) T(i, j)       c_t: the power of 2 that puts Σ α_t in [1, 2)
+//! u_t(j) = c_t E_t(j) β_t(j)                       β_t(i) = Σ_j T(i, j) u_{t+1}(j)
+//! P(y_t = j) = α_t(j) β_t(j)                       P(y_{t-1} = i, y_t = j) = α_{t-1}(i) T(i, j) u_t(j)
+//! ```
+//!
+//! Every factor is kept above [`FLOOR`], which rules out underflow and slow denormals. The mass
+//! that this adds at a token has a probability of about `FLOOR · c_t · β_t(j)` at most. A sequence
+//! in which that could show is done again by [`Exact`].
+
+use std::f64::consts::LN_2;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
+
+use super::block::{Block, Piece};
+use super::chain::{FLOOR, LOG_FLOOR, Potentials};
+use super::exact::Exact;
+use super::matrix::{lanes_to_rows, outer_sums, rows_to_lanes, times_own, times_shared};
+use super::rows::padded;
+use super::simd::{LANES, Lanes, exp, with_simd};
+
+/// The largest `c_t · β_t(j)` at which the floor costs less than the rounding of a float.
+const RISK_LIMIT: f32 = (1u64 << 31) as f32;
+
+/// What the recursions keep of one step, besides its vectors.
+#[derive(Clone, Copy, Default)]
+struct Step {
+    /// `c_t`.
+    scale: Lanes,
+    /// `Σ_j α_t(j)`.
+    total: Lanes,
+    /// The largest `c · β` from here to the end of the sequence.
+    risk: Lanes,
+    /// All that was taken out of the potentials since the start of the sequence, as a logarithm.
+    shift: [f64; LANES],
+}
+
+/// A reusable workspace that holds the results for one block.
+///
+/// Scores come, and probabilities go, in padded rows, one for each slot: `labels` wide for states,
+/// and `labels²` wide for *edges*, which are transition scores of a token's own.
+#[derive(Default)]
+pub struct Lattice {
+    labels: usize,
+    /// The vectors of one step in the next three arrays: `labels`, rounded up to 4.
+    pitch: usize,
+    alpha: Vec<Lanes>,
+    /// `c_t E_t` after the forward pass. After the backward pass, `u_t` times the slot's weight.
+    u: Vec<Lanes>,
+    /// The marginals times the slot's weight.
+    marginals: Vec<Lanes>,
+    /// The vectors of one step in `edges`: `labels²` rounded up to 4, or 0 without edges.
+    edge_pitch: usize,
+    /// Each token's own `T` after the forward pass, and weighted pair marginals at the end.
+    edges: Vec<Lanes>,
+    steps: Vec<Step>,
+    /// One step's `β`.
+    beta: Vec<Lanes>,
+    /// `pitch × pitch`.
+    pair_sums: Vec<f64>,
+    log_partitions: Vec<f64>,
+    /// Pieces that took the exact path, in order.
+    redone: Vec<(usize, Exact)>,
+}
+
+fn grow<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
+    buffer.resize(length.max(buffer.len()), T::default());
+}
+
+/// Replaces scores by their floored potentials, and gives what was taken off them.
+#[inline(always)]
+fn exponentiate<S: Simd>(simd: S, scores: &mut [Lanes]) -> f32x16<S> {
+    let mut largest = f32x16::splat(simd, f32::MIN);
+    for score in scores.iter() {
+        largest = largest.max(score.load(simd));
+    }
+    for score in scores {
+        score.store(exp(simd, (score.load(simd) - largest).max(LOG_FLOOR)));
+    }
+    largest
+}
+
+impl Lattice {
+    /// The floats that a workspace takes for each slot.
+    pub fn floats_per_slot(labels: usize, with_edges: bool) -> usize {
+        3 * (labels + 3) + 5 + if with_edges { labels * labels + 3 } else { 0 }
+    }
+
+    /// Runs the recursions. `edges` is empty, or is added to the chain's scores.
+    pub fn solve(&mut self, block: &Block, potentials: &Potentials, state: &[f32], edges: &[f32]) {
+        let labels = potentials.chain.labels;
+        self.labels = labels;
+        self.pitch = labels.next_multiple_of(4);
+        self.edge_pitch = if edges.is_empty() { 0 } else { (labels * labels).next_multiple_of(4) };
+        for buffer in [&mut self.alpha, &mut self.u, &mut self.marginals] {
+            grow(buffer, block.steps() * self.pitch);
+        }
+        grow(&mut self.edges, block.steps() * self.edge_pitch);
+        grow(&mut self.steps, block.steps());
+        grow(&mut self.beta, 2 * self.pitch);
+        with_simd!(simd => self.forward(simd, block, potentials, state, edges));
+        with_simd!(simd => self.backward(simd, block, potentials));
+
+        self.log_partitions.clear();
+        self.redone.clear();
+        for (index, piece) in block.pieces.iter().enumerate() {
+            let last = &self.steps[piece.step + piece.length - 1];
+            let log_partition = if self.steps[piece.step].risk.0[piece.lane] < RISK_LIMIT {
+                last.shift[piece.lane] + f64::from(last.total.0[piece.lane]).ln()
+            } else {
+                let exact = self.redo(piece, potentials, state, edges);
+                let log_partition = exact.log_partition;
+                self.redone.push((index, exact));
+                log_partition
+            };
+            self.log_partitions.push(log_partition);
+        }
+    }
+
+    #[inline(always)]
+    fn forward<S: Simd>(
+        &mut self,
+        simd: S,
+        block: &Block,
+        potentials: &Potentials,
+        state: &[f32],
+        edges: &[f32],
+    ) {
+        let (labels, pitch, pairs) = (self.labels, self.pitch, self.labels * self.labels);
+        let one = f32x16::splat(simd, 1.0);
+        let mut shift = [0.0; LANES];
+        for (t, rows) in state.chunks_exact(LANES * padded(labels)).take(block.steps()).enumerate()
+        {
+            let emissions = &mut self.u[t * pitch..][..pitch];
+            rows_to_lanes(simd, rows, labels, emissions);
+            let state_shift = exponentiate(simd, &mut emissions[..labels]).to_array();
+
+            let (earlier, alpha) = self.alpha[..(t + 1) * pitch].split_at_mut(t * pitch);
+            let mut edge_shift = [potentials.shift as f32; LANES];
+            if t > 0 && edges.is_empty() {
+                times_shared(
+                    simd,
+                    &earlier[(t - 1) * pitch..][..labels],
+                    &potentials.forward,
+                    alpha,
+                );
+            } else if t > 0 {
+                let own = &mut self.edges[t * self.edge_pitch..][..self.edge_pitch];
+                rows_to_lanes(simd, &edges[t * LANES * padded(pairs)..], pairs, own);
+                for (from, row) in own[..pairs].chunks_exact_mut(labels).enumerate() {
+                    for (score, &shared) in row.iter_mut().zip(potentials.chain.after(from)) {
+                        score.store(score.load(simd) + shared);
+                    }
+                }
+                edge_shift = exponentiate(simd, &mut own[..pairs]).to_array();
+                times_own(simd, &earlier[(t - 1) * pitch..][..labels], own, (labels, 1), alpha);
+            }
+
+            let links = &block.links[t];
+            let linked = links.load(simd).simd_eq(1.0);
+            let mut total = f32x16::splat(simd, 0.0);
+            for (alpha, emission) in alpha[..labels].iter_mut().zip(&*emissions) {
+                let mass = (linked.select(alpha.load(simd), one) * emission.load(simd)).max(FLOOR);
+                alpha.store(mass);
+                total += mass;
+            }
+            // A float is 2^(exponent - 127) times a number in [1, 2).
+            let exponent = total.bitcast::<u32x16<S>>() >> 23;
+            let scale: f32x16<S> = ((u32x16::splat(simd, 254) - exponent) << 23).bitcast();
+            for (alpha, emission) in alpha[..labels].iter_mut().zip(emissions) {
+                alpha.store(alpha.load(simd) * scale);
+                emission.store(emission.load(simd) * scale);
+            }
+            let exponent = exponent.to_array();
+            for lane in 0..LANES {
+                shift[lane] = f64::from(links.0[lane])
+                    * (shift[lane] + f64::from(edge_shift[lane]))
+                    + f64::from(state_shift[lane])
+                    + f64::from(exponent[lane] as i32 - 127) * LN_2;
+            }
+            let step = &mut self.steps[t];
+            step.scale.store(scale);
+            step.total.store(total * scale);
+            step.shift = shift;
+        }
+    }
+
+    #[inline(always)]
+    fn backward<S: Simd>(&mut self, simd: S, block: &Block, potentials: &Potentials) {
+        let (labels, pitch) = (self.labels, self.pitch);
+        let zero = f32x16::splat(simd, 0.0);
+        let (beta, next_u) = self.beta[..2 * pitch].split_at_mut(pitch);
+        let next_u = &mut next_u[..labels];
+        let mut risk = zero;
+        for t in (0..block.steps()).rev() {
+            let alpha = &self.alpha[t * pitch..][..labels];
+            if t + 1 < block.steps() && self.edge_pitch == 0 {
+                times_shared(simd, next_u, &potentials.backward, beta);
+            } else if t + 1 < block.steps() {
+                let own = &mut self.edges[(t + 1) * self.edge_pitch..][..labels * labels];
+                times_own(simd, next_u, own, (1, labels), beta);
+                let weighted_u = &self.u[(t + 1) * pitch..][..labels];
+                for (row, alpha) in own.chunks_exact_mut(labels).zip(alpha) {
+                    for (pair, u) in row.iter_mut().zip(weighted_u) {
+                        let prefix = (alpha.load(simd) * pair.load(simd)).max(FLOOR);
+                        pair.store(prefix * u.load(simd));
+                    }
+                }
+            }
+
+            let step = &mut self.steps[t];
+            let continues = block.links[t + 1].load(simd).simd_eq(1.0);
+            let at_end = f32x16::splat(simd, 1.0) / step.total.load(simd);
+            let weight = block.weights[t].load(simd);
+            let link_weight = weight * block.links[t].load(simd);
+            let (u, marginals) =
+                (&mut self.u[t * pitch..][..labels], &mut self.marginals[t * pitch..][..labels]);
+            let mut largest = zero;
+            for label in 0..labels {
+                let beta = continues.select(beta[label].load(simd), at_end).max(FLOOR);
+                largest = largest.max(beta);
+                marginals[label].store(alpha[label].load(simd) * beta * weight);
+                let suffix = (u[label].load(simd) * beta).max(FLOOR);
+                next_u[label].store(suffix);
+                u[label].store(suffix * link_weight);
+            }
+            risk = continues.select(risk, zero).max(largest * step.scale.load(simd));
+            step.risk.store(risk);
+        }
+        self.edges[..self.edge_pitch].fill(Lanes::default());
+    }
+
+    /// Solves one piece exactly, and puts its marginals in place of the lanes' own.
+    #[cold]
+    fn redo(
+        &mut self,
+        piece: &Piece,
+        potentials: &Potentials,
+        state: &[f32],
+        edges: &[f32],
+    ) -> Exact {
+        let labels = self.labels;
+        let slots = (0..piece.length).map(|position| piece.slot(position));
+        let state = slots.clone().flat_map(|slot| &state[slot * padded(labels)..][..labels]);
+        let pairs = if edges.is_empty() { 0 } else { labels * labels };
+        let edges = slots.flat_map(|slot| {
+            (0..pairs).map(move |pair| {
+                edges[slot * padded(pairs) + pair]
+                    + potentials.chain.after(pair / labels)[pair % labels]
+            })
+        });
+        let exact = Exact::new(
+            potentials,
+            state.map(|&s| s.into()).collect(),
+            edges.map(f64::from).collect(),
+        );
+        for position in 0..piece.length {
+            let t = piece.step + position;
+            for label in 0..labels {
+                self.u[t * self.pitch + label].0[piece.lane] = 0.0;
+                self.marginals[t * self.pitch + label].0[piece.lane] =
+                    piece.weight * exact.marginal(position, label) as f32;
+            }
+            for pair in (0..pairs).filter(|_| position > 0) {
+                self.edges[t * self.edge_pitch + pair].0[piece.lane] = piece.weight
+                    * exact.pair(potentials, position, pair / labels, pair % labels) as f32;
+            }
+        }
+        exact
+    }
+
+    /// `ln Z` of each piece; minus infinity where every labelling is forbidden.
+    pub fn log_partitions(&self) -> &[f64] {
+        &self.log_partitions
+    }
+
+    /// A label's probability at a token of a piece, times the piece's weight.
+    #[inline]
+    pub fn marginal(&self, piece: &Piece, position: usize, label: usize) -> f32 {
+        self.marginals[(piece.step + position) * self.pitch + label].0[piece.lane]
+    }
+
+    /// The probability of the labels `(from, to)` at `position - 1` and `position` of the block's
+    /// piece `index`, times the piece's weight.
+    pub fn pair(
+        &self,
+        (block, index): (&Block, usize),
+        potentials: &Potentials,
+        position: usize,
+        (from, to): (usize, usize),
+    ) -> f32 {
+        let piece = &block.pieces[index];
+        let t = piece.step + position;
+        if self.edge_pitch > 0 {
+            self.edges[t * self.edge_pitch + from * self.labels + to].0[piece.lane]
+        } else if let Ok(at) = self.redone.binary_search_by_key(&index, |redone| redone.0) {
+            piece.weight * self.redone[at].1.pair(potentials, position, from, to) as f32
+        } else {
+            self.alpha[(t - 1) * self.pitch + from].0[piece.lane]
+                * potentials.forward[from * padded(self.labels) + to]
+                * self.u[t * self.pitch + to].0[piece.lane]
+        }
+    }
+
+    /// Writes weighted marginals over the rows that [`Self::solve`] read.
+    pub fn write_marginals(&self, block: &Block, state: &mut [f32], edges: &mut [f32]) {
+        let pairs = self.labels * self.labels;
+        for (lanes, pitch, width, rows) in [
+            (&self.marginals, self.pitch, self.labels, state),
+            (&self.edges, self.edge_pitch, pairs, edges),
+        ] {
+            let steps = rows.chunks_exact_mut(LANES * padded(width)).take(block.steps());
+            with_simd!(simd => for (t, rows) in steps.enumerate() {
+                lanes_to_rows(simd, &lanes[t * pitch..][..pitch], width, rows);
+            });
+        }
+    }
+
+    /// Adds `factor` times the weighted, expected count of each pair of labels to `totals`.
+    pub fn add_pair_counts(
+        &mut self,
+        block: &Block,
+        potentials: &Potentials,
+        factor: f64,
+        totals: &mut [f64],
+    ) {
+        let (labels, pitch, steps) = (self.labels, self.pitch, block.steps());
+        if self.edge_pitch > 0 {
+            with_simd!(simd => for (pair, total) in totals.iter_mut().enumerate() {
+                let mut sum = f32x16::splat(simd, 0.0);
+                for t in 1..steps {
+                    sum += self.edges[t * self.edge_pitch + pair].load(simd);
+                }
+                *total += factor * f64::from(sum.reduce_sum());
+            });
+            return;
+        }
+        self.pair_sums.clear();
+        self.pair_sums.resize(pitch * pitch, 0.0);
+        let (alpha, u) = (&self.alpha[..(steps - 1) * pitch], &self.u[pitch..steps * pitch]);
+        with_simd!(simd => outer_sums(simd, alpha, u, pitch, &mut self.pair_sums));
+        for (from, totals) in totals.chunks_exact_mut(labels).enumerate() {
+            let shared = &potentials.forward[from * padded(labels)..];
+            for ((total, sum), &potential) in
+                totals.iter_mut().zip(&self.pair_sums[from * pitch..]).zip(shared)
+            {
+                *total += factor * sum * f64::from(potential);
+            }
+        }
+        for (index, exact) in &self.redone {
+            let piece = &block.pieces[*index];
+            for position in 1..piece.length {
+                for from in (0..labels).filter(|&from| exact.marginal(position - 1, from) > 1e-12) {
+                    for (to, total) in totals[from * labels..][..labels].iter_mut().enumerate() {
+                        *total += factor
+                            * f64::from(piece.weight)
+                            * exact.pair(potentials, position, from, to);
+                    }
+                }
+            }
+        }
+    }
+}

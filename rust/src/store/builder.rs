@@ -1,0 +1,105 @@
+//! Builds a store from named features.
+
+use std::sync::Arc;
+
+use super::{Sparse, Store, Vocabulary};
+use crate::Result;
+use crate::error::ensure;
+
+/// Where features get their numbers.
+#[derive(Clone)]
+pub enum Names {
+    /// In training: a new name is added.
+    Growing(Vocabulary),
+    /// In tagging: a name that the model lacks is dropped.
+    Fixed(Arc<Vocabulary>),
+}
+
+/// Collects bundles in *layers*. A layer gives each token at most one of its bundles.
+#[derive(Clone)]
+pub struct Builder {
+    names: Names,
+    bundles: Sparse,
+    /// The layer's first bundle, and for each token a bundle counted from it, or a negative number.
+    layers: Vec<(u32, Vec<i32>)>,
+    layered: usize,
+    /// What every name in the open layer begins with.
+    prefix: String,
+}
+
+impl Builder {
+    /// A builder with no layer.
+    pub fn new(names: Names) -> Self {
+        Self {
+            names,
+            bundles: Sparse::default(),
+            layers: Vec::new(),
+            layered: 0,
+            prefix: String::new(),
+        }
+    }
+
+    /// Puts `prefix` before every name until the layer ends.
+    pub fn set_prefix(&mut self, prefix: &str) {
+        prefix.clone_into(&mut self.prefix);
+    }
+
+    /// Adds a feature to the open bundle.
+    #[inline]
+    pub fn add(&mut self, name: &str, class_length: impl FnOnce() -> usize, value: f32) {
+        let prefix = self.prefix.len();
+        let name = if prefix == 0 {
+            name
+        } else {
+            self.prefix.push_str(name);
+            &self.prefix
+        };
+        let feature = match &mut self.names {
+            Names::Growing(vocabulary) => Some(vocabulary.intern(name, || prefix + class_length())),
+            Names::Fixed(vocabulary) => vocabulary.find(name),
+        };
+        self.prefix.truncate(prefix);
+        if let Some(feature) = feature {
+            self.bundles.push(feature, value);
+        }
+    }
+
+    /// Closes the open bundle.
+    #[inline]
+    pub fn end_bundle(&mut self) {
+        self.bundles.end_row();
+    }
+
+    /// Makes a layer of the bundles added since the last one. `choices` has each token's bundle
+    /// among them, or a negative number for none.
+    pub fn end_layer(&mut self, choices: Vec<i32>) -> Result<()> {
+        let count = self.bundles.rows() - self.layered;
+        ensure!(
+            choices.iter().all(|&choice| i64::from(choice) < count as i64),
+            "a token chooses beyond the {count} bundles of its layer"
+        );
+        self.layers.push((self.layered as u32, choices));
+        self.layered = self.bundles.rows();
+        self.prefix.clear();
+        Ok(())
+    }
+
+    /// The store of the sequences that `offsets` delimit, and its vocabulary.
+    pub fn finish(self, offsets: Vec<usize>) -> Result<(Store, Arc<Vocabulary>)> {
+        let count = offsets.last().copied().unwrap_or(0);
+        for (_, choices) in &self.layers {
+            ensure!(choices.len() == count, "got features for {} of {count} tokens", choices.len());
+        }
+        let mut tokens = Sparse::default();
+        for token in 0..count {
+            tokens.push_row(self.layers.iter().filter_map(|(first, choices)| {
+                u32::try_from(choices[token]).ok().map(|choice| (first + choice, 1.0))
+            }));
+        }
+        let vocabulary = match self.names {
+            Names::Growing(vocabulary) => Arc::new(vocabulary),
+            Names::Fixed(vocabulary) => vocabulary,
+        };
+        Ok((Store::new(offsets, tokens, self.bundles, vocabulary.len())?, vocabulary))
+    }
+}

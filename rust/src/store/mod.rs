@@ -1,0 +1,104 @@
+//! The features of token sequences.
+//!
+//! Most features of a token depend on one word alone. They are stored once, as a *bundle*, and a
+//! token lists a few bundles: the token-by-feature matrix is the product `tokens × bundles`.
+
+mod builder;
+mod sparse;
+mod vocabulary;
+
+pub use builder::{Builder, Names};
+pub use sparse::Sparse;
+pub(crate) use sparse::are_offsets;
+pub use vocabulary::{Vocabulary, class_length};
+
+use crate::error::ensure;
+use crate::{NONE, Result};
+
+/// The largest magnitude of a feature's value. Scores then stay far below `f32::MAX`.
+pub const MAX_VALUE: f32 = 1e20;
+
+/// Sequences of tokens with their features. It holds no labels, and samples of it copy nothing.
+#[derive(Clone, Debug)]
+pub struct Store {
+    offsets: Vec<usize>,
+    tokens: Sparse,
+    bundles: Sparse,
+    features: usize,
+}
+
+impl Store {
+    /// `offsets` are where each sequence starts and the last one ends; `tokens` is token by
+    /// bundle, and `bundles` is bundle by feature.
+    pub fn new(
+        offsets: Vec<usize>,
+        tokens: Sparse,
+        bundles: Sparse,
+        features: usize,
+    ) -> Result<Self> {
+        ensure!(are_offsets(&offsets, tokens.rows()), "the sequences do not cover the tokens");
+        let most = NONE as usize / 32;
+        ensure!(
+            tokens.rows() <= most,
+            "{} tokens are more than the limit of {most}",
+            tokens.rows()
+        );
+        ensure!(
+            tokens.values().is_empty()
+                && tokens.columns().iter().all(|&bundle| (bundle as usize) < bundles.rows())
+                && bundles.columns().iter().all(|&feature| (feature as usize) < features),
+            "a token has an unknown feature"
+        );
+        ensure!(
+            bundles.values().iter().all(|value| value.abs() <= MAX_VALUE),
+            "feature values must be finite and at most {MAX_VALUE:e} in size"
+        );
+        Ok(Self { offsets, tokens, bundles, features })
+    }
+
+    /// The first token of each sequence, and the number of tokens.
+    pub fn offsets(&self) -> &[usize] {
+        &self.offsets
+    }
+
+    /// The number of sequences.
+    pub fn sequences(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The tokens of one sequence.
+    pub fn sequence(&self, sequence: usize) -> std::ops::Range<usize> {
+        self.offsets[sequence]..self.offsets[sequence + 1]
+    }
+
+    /// The bundles of each token.
+    pub fn tokens(&self) -> &Sparse {
+        &self.tokens
+    }
+
+    /// The features of each bundle.
+    pub fn bundles(&self) -> &Sparse {
+        &self.bundles
+    }
+
+    /// The number of features in the vocabulary that numbers them.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The features of one token, with their values.
+    pub fn features_of(&self, token: usize) -> impl Iterator<Item = (u32, f32)> {
+        self.tokens.columns_of(token).iter().flat_map(|&bundle| self.bundles.row(bundle as usize))
+    }
+
+    /// The same tokens, numbered by another vocabulary. Features that it lacks are dropped.
+    pub fn aligned(&self, own: &Vocabulary, other: &Vocabulary) -> Self {
+        let moved: Vec<u32> = own.names().map(|name| other.find(name).unwrap_or(NONE)).collect();
+        Self {
+            offsets: self.offsets.clone(),
+            tokens: self.tokens.clone(),
+            bundles: self.bundles.renumbered(&moved),
+            features: other.len(),
+        }
+    }
+}

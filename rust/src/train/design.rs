@@ -1,0 +1,134 @@
+//! A sample's features, reduced to the fewest columns that give the same model.
+//!
+//! `k` features with the same values on the same tokens get equal weights at the optimum, so they
+//! are trained as one column, scaled by `√k`, whose weight `u` gives each of them `u / √k`. That
+//! leaves the L2 penalty as it is and multiplies the L1 penalty by `√k`. A column with large values
+//! is also divided by their magnitude, and its penalties to match, so that it does not stall L-BFGS.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use crate::store::{Sparse, Store};
+use crate::{NONE, random};
+
+/// Values up to this size are left as they are.
+const USUAL_SIZE: f32 = 8.0;
+/// Rows longer than this are not told apart in sorting.
+const LONG_ROW: u32 = 24;
+
+/// One or more identical features.
+#[derive(Clone, Copy)]
+pub struct Column {
+    /// How many features it stands for.
+    pub size: u32,
+    /// What their values are divided by; at least 1.
+    pub magnitude: f32,
+}
+
+impl Column {
+    /// The factor on the column's values.
+    pub fn scale(self) -> f32 {
+        (self.size as f32).sqrt() / self.magnitude
+    }
+
+    /// Each feature's weight, when the column's is 1.
+    pub fn share(self) -> f32 {
+        1.0 / ((self.size as f32).sqrt() * self.magnitude)
+    }
+}
+
+/// The slot-by-column matrix of a sample, as the product `slots × bundles`.
+pub struct Design {
+    /// Slot by bundle.
+    pub slots: Sparse,
+    /// Bundle by column, with the features' own values, zeros included.
+    pub bundles: Sparse,
+    /// The columns.
+    pub columns: Vec<Column>,
+    /// The column of each of the store's features, or [`NONE`].
+    pub column_of: Vec<u32>,
+}
+
+/// What is known of the tokens on which a bundle or a feature occurs.
+#[derive(Clone, Copy, Default)]
+struct Occurrences {
+    /// A hash of the tokens and values, made by adding, so that bundles' hashes give features'.
+    signature: u64,
+    count: u32,
+    largest: f32,
+}
+
+impl Design {
+    /// For slots that hold these `tokens`, and the features that `keep` accepts.
+    pub fn new(store: &Store, tokens: &[u32], keep: impl Fn(usize) -> bool) -> Self {
+        let mut bundles = vec![Occurrences::default(); store.bundles().rows()];
+        for &token in tokens.iter().filter(|&&token| token != NONE) {
+            let hash = random::bits(0, token.into());
+            for &bundle in store.tokens().columns_of(token as usize) {
+                let bundle = &mut bundles[bundle as usize];
+                bundle.signature = bundle.signature.wrapping_add(hash);
+                bundle.count += 1;
+            }
+        }
+        let used: Vec<u32> =
+            (0..bundles.len() as u32).filter(|&at| bundles[at as usize].count > 0).collect();
+        let mut features = vec![Occurrences::default(); store.features()];
+        for &bundle in &used {
+            let tokens = bundles[bundle as usize].signature;
+            for (feature, value) in store.bundles().row(bundle as usize) {
+                let feature = &mut features[feature as usize];
+                let hash = tokens.wrapping_mul(random::bits(0, value.to_bits().into()) | 1);
+                feature.signature = feature.signature.wrapping_add(hash);
+                feature.count += 1;
+                feature.largest = feature.largest.max(value.abs());
+            }
+        }
+
+        // Rows of equal length stand together, which lets the processor predict where each ends.
+        let mut order: Vec<usize> =
+            (0..features.len()).filter(|&at| features[at].count > 0 && keep(at)).collect();
+        order.sort_by_key(|&feature| Reverse(features[feature].count.min(LONG_ROW)));
+        let mut columns: Vec<Column> = Vec::new();
+        let mut column_of = vec![NONE; features.len()];
+        let mut stands_for = vec![NONE; features.len()];
+        let mut by_signature = HashMap::with_capacity_and_hasher(order.len(), Default::default());
+        for &feature in order.iter().rev() {
+            // The feature in the fewest bundles comes first here, and stands for the column.
+            let Occurrences { signature, largest, .. } = features[feature];
+            let column = *by_signature.entry(signature).or_insert_with(|| {
+                stands_for[feature] = columns.len() as u32;
+                columns.push(Column { size: 0, magnitude: (largest / USUAL_SIZE).max(1.0) });
+                stands_for[feature]
+            });
+            columns[column as usize].size += 1;
+            column_of[feature] = column;
+        }
+
+        let length = |bundle: u32| {
+            let features = store.bundles().columns_of(bundle as usize).iter();
+            features.filter(|&&feature| stands_for[feature as usize] != NONE).count() as u32
+        };
+        let mut order: Vec<(u32, u32)> =
+            used.iter().map(|&bundle| (bundle, length(bundle))).collect();
+        order.retain(|&(_, length)| length > 0);
+        order.sort_by_key(|&(bundle, length)| {
+            (bundles[bundle as usize].count.min(LONG_ROW), length.min(LONG_ROW))
+        });
+        let mut moved = vec![NONE; bundles.len()];
+        for (to, &(bundle, _)) in order.iter().enumerate() {
+            moved[bundle as usize] = to as u32;
+        }
+        let through = |to: u32, value| (to != NONE).then_some((to, value));
+        Self {
+            slots: store
+                .tokens()
+                .select(tokens.iter().copied(), |bundle, _| through(moved[bundle as usize], 1.0)),
+            bundles: store.bundles().select(order.iter().map(|entry| entry.0), |feature, value| {
+                through(stands_for[feature as usize], value)
+            }),
+            columns,
+            column_of,
+        }
+    }
+}

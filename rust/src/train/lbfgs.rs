@@ -1,0 +1,333 @@
+//! L-BFGS (Nocedal 1980), and OWL-QN (Andrew and Gao 2007) under an L1 penalty.
+//!
+//! The vectors are as costly as the gradient, so an iteration reads them only twice. The direction
+//! is a combination of the gradient `g` and the remembered steps `s_i` and gradient changes `y_i`;
+//! the two-loop recursion finds its coefficients from their dot products alone. One pass takes
+//! those products, and one forms the combination and the next point.
+//!
+//! Under L1, `g` is the pseudo-gradient, and no parameter crosses zero within a step.
+
+use std::collections::VecDeque;
+
+use super::job::Settings;
+use super::problem::Penalty;
+use super::{Iteration, Stop};
+use crate::lattice::rows::Aligned;
+use crate::lattice::simd::{LANES, add_combination, dots, vectorized};
+use crate::{Result, parallel};
+
+/// The parameters in a task: an odd number of cache lines, so that vectors do not share cache sets.
+const CHUNK: usize = 129 * LANES;
+/// A step must bring this share of the decrease that the slope promises.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const MAX_TRIALS: usize = 20;
+/// A smaller gradient is zero; its square would be denormal.
+const NEGLIGIBLE: f32 = 1e-15;
+
+/// Every vector's part for one run of parameters.
+struct Chunk {
+    /// The accepted point.
+    point: Aligned,
+    /// The gradient there, with the L2 penalty.
+    gradient: Aligned,
+    /// The pseudo-gradient there; empty without L1.
+    pseudo_gradient: Aligned,
+    /// `s` and then `y`, for each memory.
+    history: Aligned,
+    l1: Vec<f32>,
+    l2: Vec<f32>,
+}
+
+impl Chunk {
+    fn slope(&self) -> &[f32] {
+        if self.l1.is_empty() { &self.gradient } else { &self.pseudo_gradient }
+    }
+
+    fn memory(&self, memory: usize) -> (&[f32], &[f32]) {
+        self.history[2 * memory * self.point.len()..][..2 * self.point.len()]
+            .split_at(self.point.len())
+    }
+
+    /// Writes the point at `step` along `direction` to `x`, and gives its penalty and the decrease
+    /// that the slope promises there.
+    fn try_step(&self, direction: &Direction, step: f64, x: &mut [f32]) -> [f64; 2] {
+        let length = x.len();
+        let (point, slope) = (&self.point[..length], &self.slope()[..length]);
+        let mut terms = vec![((step * direction.gradient) as f32, slope)];
+        for &(memory, of_s, of_y) in &direction.memories {
+            let (s, y) = self.memory(memory);
+            terms.extend([((step * of_s) as f32, s), ((step * of_y) as f32, y)]);
+        }
+        x.fill(0.0);
+        add_combination(x, &terms);
+        let has_l1 = !self.l1.is_empty();
+        let mut change = [0.0; CHUNK];
+        let change = &mut change[..length];
+        vectorized(
+            #[inline(always)]
+            || {
+                for i in 0..length {
+                    let orthant = if point[i] == 0.0 { -slope[i] } else { point[i] };
+                    let next = point[i] + x[i];
+                    x[i] = if has_l1 && next * orthant <= 0.0 { 0.0 } else { next };
+                    change[i] = x[i] - point[i];
+                }
+            },
+        );
+        [self.penalty(x), dots(change, slope, slope)[0]]
+    }
+
+    fn penalty(&self, x: &[f32]) -> f64 {
+        let mut per_unit = [0.0; CHUNK];
+        let per_unit = &mut per_unit[..x.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                per_unit.iter_mut().zip(x).zip(&self.l2).for_each(|((out, x), l2)| *out = l2 * x);
+                per_unit
+                    .iter_mut()
+                    .zip(x)
+                    .zip(&self.l1)
+                    .for_each(|((out, x), l1)| *out += l1.copysign(*x));
+            },
+        );
+        dots(x, per_unit, per_unit)[0]
+    }
+
+    /// Moves to `x`, where the loss has the gradient `raw`, and remembers the step in `newest`.
+    /// Gives `[x·x, g·g]`, and for each of `memories` `[s·y_new, s·g]` and `[y·y_new, y·g]`.
+    fn accept(
+        &mut self,
+        x: &[f32],
+        raw: &[f32],
+        newest: usize,
+        memories: &[usize],
+    ) -> Vec<[f64; 2]> {
+        let length = x.len();
+        let (s, y) = self.history[2 * newest * length..][..2 * length].split_at_mut(length);
+        let (point, gradient) = (&mut self.point[..length], &mut self.gradient[..length]);
+        let (raw, y, l1, l2) = (&raw[..length], &mut y[..length], &self.l1[..], &self.l2[..length]);
+        let pseudo_gradient = &mut self.pseudo_gradient[..];
+        let has_l1 = !l1.is_empty();
+        vectorized(
+            #[inline(always)]
+            || {
+                for i in 0..length {
+                    let smooth = raw[i] + 2.0 * l2[i] * x[i];
+                    let smooth = if smooth.abs() < NEGLIGIBLE { 0.0 } else { smooth };
+                    // A parameter that L1 holds at zero is outside the space being searched.
+                    let is_held = has_l1 & (x[i] == 0.0) & (point[i] == 0.0);
+                    y[i] = if is_held { 0.0 } else { smooth - gradient[i] };
+                    s[i] = x[i] - point[i];
+                    (point[i], gradient[i]) = (x[i], smooth);
+                }
+                for (((out, &x), &smooth), &l1) in
+                    pseudo_gradient.iter_mut().zip(x).zip(&*gradient).zip(l1)
+                {
+                    let at_zero = (smooth + l1).min(0.0) + (smooth - l1).max(0.0);
+                    *out = if x == 0.0 { at_zero } else { smooth + l1.copysign(x) };
+                }
+            },
+        );
+        let (slope, new_y) = (self.slope(), self.memory(newest).1);
+        let mut products = Vec::with_capacity(1 + 2 * memories.len());
+        products.push([dots(x, x, x)[0], dots(slope, slope, slope)[0]]);
+        for (s, y) in memories.iter().map(|&memory| self.memory(memory)) {
+            products.extend([dots(s, new_y, slope), dots(y, new_y, slope)]);
+        }
+        products
+    }
+}
+
+/// A search direction, as coefficients.
+struct Direction {
+    gradient: f64,
+    /// A memory, and the coefficients of its `s` and its `y`.
+    memories: Vec<(usize, f64, f64)>,
+}
+
+/// The optimiser's state.
+pub struct Lbfgs {
+    chunks: Vec<Chunk>,
+    /// The point being tried, and the loss's gradient there.
+    x: Aligned,
+    raw_gradient: Aligned,
+    objective: f64,
+    /// `[‖x‖, ‖g‖]`.
+    norms: [f64; 2],
+    /// The memories in use, oldest first.
+    order: VecDeque<usize>,
+    /// `s_i · y_j`, for `i` no newer than `j`.
+    sy: Vec<Vec<f64>>,
+    /// `y_i · y_j`.
+    yy: Vec<Vec<f64>>,
+    /// `[s_i · g, y_i · g]`.
+    with_gradient: Vec<[f64; 2]>,
+}
+
+/// Gives the loss at a point and writes its gradient.
+pub trait Loss: FnMut(&[f32], &mut [f32]) -> Result<f64> {}
+impl<F: FnMut(&[f32], &mut [f32]) -> Result<f64>> Loss for F {}
+
+impl Lbfgs {
+    /// Starts at `x`, whose length is a multiple of [`LANES`].
+    pub fn new(
+        x: Aligned,
+        penalty: Penalty,
+        memories: usize,
+        loss: &mut impl Loss,
+    ) -> Result<Self> {
+        let mut l1 = penalty.l1.chunks(CHUNK);
+        let chunks = penalty.l2.chunks(CHUNK).map(|l2| {
+            let l1 = l1.next().unwrap_or_default();
+            Chunk {
+                point: Aligned::zeros(l2.len()),
+                gradient: Aligned::zeros(l2.len()),
+                pseudo_gradient: Aligned::zeros(l1.len()),
+                history: Aligned::zeros(2 * memories * l2.len()),
+                l1: l1.to_vec(),
+                l2: l2.to_vec(),
+            }
+        });
+        let mut lbfgs = Self {
+            chunks: chunks.collect(),
+            raw_gradient: Aligned::zeros(x.len()),
+            x,
+            objective: 0.0,
+            norms: [0.0; 2],
+            order: VecDeque::new(),
+            sy: vec![vec![0.0; memories]; memories],
+            yy: vec![vec![0.0; memories]; memories],
+            with_gradient: vec![[0.0; 2]; memories],
+        };
+        drop(penalty);
+        let penalty: f64 =
+            lbfgs.chunks.iter().zip(lbfgs.x.chunks(CHUNK)).map(|(chunk, x)| chunk.penalty(x)).sum();
+        lbfgs.objective = loss(&lbfgs.x, &mut lbfgs.raw_gradient)? + penalty;
+        lbfgs.accept();
+        lbfgs.order.clear();
+        Ok(lbfgs)
+    }
+
+    /// Iterates until a rule of `settings` is met or `observe` gives false, and gives the point.
+    pub fn minimize(
+        mut self,
+        settings: &Settings,
+        loss: &mut impl Loss,
+        mut observe: impl FnMut(Iteration, &[f32]) -> Result<bool>,
+    ) -> Result<(Aligned, Iteration, Stop)> {
+        let mut objectives = vec![self.objective];
+        let stop = loop {
+            let number = objectives.len() - 1;
+            let earlier = number.checked_sub(settings.period).filter(|_| settings.period > 0);
+            if self.norms[1] <= settings.epsilon * self.norms[0].max(1.0)
+                || earlier.is_some_and(|at| {
+                    objectives[at] - self.objective < settings.delta * self.objective
+                })
+            {
+                break Stop::Converged;
+            } else if settings.max_iterations.is_some_and(|most| number >= most) {
+                break Stop::MaxIterations;
+            } else if !self.step(loss)? {
+                break Stop::Precision;
+            }
+            objectives.push(self.objective);
+            if !observe(Iteration { number: number + 1, objective: self.objective }, &self.x)? {
+                break Stop::Asked;
+            }
+        };
+        Ok((self.x, Iteration { number: objectives.len() - 1, objective: self.objective }, stop))
+    }
+
+    /// Takes one step, and gives false if even the steepest descent finds nothing lower.
+    pub fn step(&mut self, loss: &mut impl Loss) -> Result<bool> {
+        while !self.search(loss)? {
+            if self.order.is_empty() {
+                self.x
+                    .chunks_mut(CHUNK)
+                    .zip(&self.chunks)
+                    .for_each(|(x, chunk)| x.copy_from_slice(&chunk.point));
+                return Ok(false);
+            }
+            self.order.clear();
+        }
+        self.accept();
+        Ok(true)
+    }
+
+    /// Backtracks to the minimum of a parabola until the objective falls enough.
+    fn search(&mut self, loss: &mut impl Loss) -> Result<bool> {
+        let direction = self.direction();
+        let mut step = 1.0;
+        for _ in 0..MAX_TRIALS {
+            let tasks = self.chunks.iter().zip(self.x.chunks_mut(CHUNK));
+            let parts = parallel::map(tasks, |(chunk, x)| chunk.try_step(&direction, step, x));
+            let [penalty, promised] =
+                parts.into_iter().fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
+            if promised.abs() <= 1e-9 * self.objective.abs() {
+                break;
+            }
+            let objective = loss(&self.x, &mut self.raw_gradient)? + penalty;
+            let change = objective - self.objective;
+            if promised < 0.0 && change <= SUFFICIENT_DECREASE * promised {
+                self.objective = objective;
+                return Ok(true);
+            }
+            let shrink = promised / (2.0 * (promised - change));
+            step *= if shrink.is_nan() { 0.1 } else { shrink.clamp(0.1, 0.5) };
+        }
+        Ok(false)
+    }
+
+    /// The two-loop recursion, on coefficients. With no memory it is a step of length 1 downhill.
+    fn direction(&self) -> Direction {
+        let Some(&newest) = self.order.back() else {
+            return Direction { gradient: -1.0 / self.norms[1], memories: Vec::new() };
+        };
+        let order: Vec<usize> = self.order.iter().copied().collect();
+        let mut alpha = vec![0.0; self.sy.len()];
+        for (age, &i) in order.iter().enumerate().rev() {
+            let newer: f64 = order[age + 1..].iter().map(|&j| alpha[j] * self.sy[i][j]).sum();
+            alpha[i] = (self.with_gradient[i][0] - newer) / self.sy[i][i];
+        }
+        let gamma = self.sy[newest][newest] / self.yy[newest][newest];
+        let mut of_s = vec![0.0; self.sy.len()];
+        for (age, &i) in order.iter().enumerate() {
+            let all: f64 = order.iter().map(|&j| alpha[j] * self.yy[i][j]).sum();
+            let older: f64 = order[..age].iter().map(|&j| of_s[j] * self.sy[j][i]).sum();
+            of_s[i] = alpha[i] - (gamma * (self.with_gradient[i][1] - all) + older) / self.sy[i][i];
+        }
+        Direction {
+            gradient: -gamma,
+            memories: order.iter().map(|&i| (i, -of_s[i], gamma * alpha[i])).collect(),
+        }
+    }
+
+    fn accept(&mut self) {
+        let free = (0..self.sy.len()).find(|memory| !self.order.contains(memory));
+        let newest = free.or_else(|| self.order.pop_front()).expect("there is at least one memory");
+        self.order.push_back(newest);
+        let memories = &*self.order.make_contiguous();
+        let tasks =
+            self.chunks.iter_mut().zip(self.x.chunks(CHUNK)).zip(self.raw_gradient.chunks(CHUNK));
+        let mut products = vec![[0.0; 2]; 1 + 2 * memories.len()];
+        for part in parallel::map(tasks, |((chunk, x), raw)| chunk.accept(x, raw, newest, memories))
+        {
+            products
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(part.as_flattened())
+                .for_each(|(sum, part)| *sum += part);
+        }
+        self.norms = products[0].map(f64::sqrt);
+        for (&i, [of_s, of_y]) in memories.iter().zip(products[1..].as_chunks().0) {
+            self.sy[i][newest] = of_s[0];
+            (self.yy[i][newest], self.yy[newest][i]) = (of_y[0], of_y[0]);
+            self.with_gradient[i] = [of_s[1], of_y[1]];
+        }
+        // Partial labels make the loss non-convex, and then a step can show no positive curvature.
+        if self.sy[newest][newest] <= 0.0 || self.yy[newest][newest] <= 0.0 {
+            self.order.pop_back();
+        }
+    }
+}
