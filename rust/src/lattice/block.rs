@@ -67,7 +67,12 @@ impl Block {
     /// The weight of a slot's sequence.
     #[inline]
     pub fn weight(&self, slot: usize) -> f32 {
-        self.weights[slot / LANES].0[slot % LANES]
+        self.weights()[slot]
+    }
+
+    /// The weight of each slot.
+    pub fn weights(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.weights)
     }
 
     /// Whether a slot continues the sequence of the slot [`LANES`] before it.

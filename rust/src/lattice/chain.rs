@@ -2,10 +2,16 @@
 
 use super::rows::padded;
 
-/// No potential is smaller than this, so no product of two is denormal.
-pub(super) const FLOOR: f32 = 1.0 / (1u64 << 56) as f32;
-/// `ln FLOOR`.
-pub(super) const LOG_FLOOR: f32 = -56.0 * std::f32::consts::LN_2;
+/// `2^exponent`.
+pub(super) const fn power_of_two(exponent: i32) -> f32 {
+    f32::from_bits(((127 + exponent) as u32) << 23)
+}
+
+/// Stands for 1 in a potential or a forward vector. They then lie between `1 / UNIT` and `UNIT`,
+/// so that their products span nearly the whole range of a float and are never denormal.
+pub(super) const UNIT: f32 = power_of_two(55);
+/// The logarithm of the floor, `1 / UNIT²`: the least share of the largest that anything may have.
+pub(super) const LOG_FLOOR: f32 = -110.0 * std::f32::consts::LN_2;
 
 /// The score of each pair of a label and the next. Minus infinity forbids a pair.
 #[derive(Clone, Debug)]
@@ -41,13 +47,13 @@ impl Chain {
 pub struct Potentials {
     /// The scores.
     pub chain: Chain,
-    /// The largest score. A potential is `exp(score - shift)`, and at least [`FLOOR`].
+    /// The largest score. A potential is `UNIT · exp(score - shift)`, and at least `1 / UNIT`.
     pub(super) shift: f64,
     /// `labels × padded(labels)`, with a row for each earlier label.
     pub(super) forward: Vec<f32>,
     /// The transpose of `forward`.
     pub(super) backward: Vec<f32>,
-    /// `labels × labels` potentials with no floor, for the exact path.
+    /// `labels × labels` potentials with no unit or floor, for the exact path.
     pub(super) precise: Vec<f64>,
 }
 
@@ -63,8 +69,8 @@ impl Potentials {
             for (to, &score) in chain.after(from).iter().enumerate() {
                 let potential = (f64::from(score) - shift).exp();
                 precise.push(potential);
-                forward[from * pitch + to] = (potential as f32).max(FLOOR);
-                backward[to * pitch + from] = (potential as f32).max(FLOOR);
+                let floored = ((potential * f64::from(UNIT)) as f32).max(1.0 / UNIT);
+                (forward[from * pitch + to], backward[to * pitch + from]) = (floored, floored);
             }
         }
         Self { chain, shift, forward, backward, precise }
@@ -76,7 +82,8 @@ impl Potentials {
         let labels = self.chain.labels;
         let (precise, rounded) =
             (self.precise[from * labels + to], self.forward[from * padded(labels) + to]);
-        let error = if rounded > FLOOR { f64::from(rounded) / precise - 1.0 } else { 0.0 };
+        let error =
+            if rounded > 1.0 / UNIT { f64::from(rounded / UNIT) / precise - 1.0 } else { 0.0 };
         f64::from(self.chain.after(from)[to]) + error
     }
 }

@@ -8,9 +8,10 @@
 //! P(y_t = j) = α_t(j) β_t(j)                       P(y_{t-1} = i, y_t = j) = α_{t-1}(i) T(i, j) u_t(j)
 //! ```
 //!
-//! Every factor is kept above [`FLOOR`], which rules out underflow and slow denormals. The mass
-//! that this adds at a token has a probability of about `FLOOR · c_t · β_t(j)` at most. A sequence
-//! in which that could show is done again by [`Exact`].
+//! Every factor has a floor, which rules out underflow and slow denormals, and is stored times a
+//! power of 2 that makes room for 110 binary orders above that floor. The mass that the floor adds
+//! at a token has a probability of about `2^-110 · c_t · β_t(j)` at most. A sequence in which that
+//! could show is done again by [`Exact`].
 
 use std::f64::consts::LN_2;
 
@@ -18,21 +19,29 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
 use super::block::{Block, Piece};
-use super::chain::{FLOOR, LOG_FLOOR, Potentials};
+use super::chain::{LOG_FLOOR, Potentials, UNIT, power_of_two};
 use super::exact::Exact;
 use super::matrix::{lanes_to_rows, outer_sums, rows_to_lanes, times_own, times_shared};
 use super::rows::padded;
 use super::simd::{LANES, Lanes, exp, with_simd};
 
-/// The largest `c_t · β_t(j)` at which the floor costs less than the rounding of a float.
-const RISK_LIMIT: f32 = (1u64 << 31) as f32;
+/// Stands for 1 in `β`, whose floor is `2^-40`. `u` has the unit `BETA_UNIT / UNIT` and that floor.
+const BETA_UNIT: f32 = power_of_two(25);
+const BETA_FLOOR: f32 = BETA_UNIT * power_of_two(-40);
+/// A further factor on the weighted `u`, which keeps its product with `α` in range.
+const LIFT: f32 = power_of_two(14);
+/// What turns a product of `α`, `T` and the weighted `u` into a probability.
+const PER_PAIR: f32 = 1.0 / (UNIT * BETA_UNIT * LIFT);
+/// The largest weighted `c_t · β_t(j)`, in its units, at which no sum overflows and the floor costs
+/// far less than the rounding of a float.
+const RISK_LIMIT: f32 = power_of_two(74) * BETA_UNIT / UNIT;
 
 /// What the recursions keep of one step, besides its vectors.
 #[derive(Clone, Copy, Default)]
 struct Step {
-    /// `c_t`.
+    /// `c_t / UNIT`.
     scale: Lanes,
-    /// `Σ_j α_t(j)`.
+    /// `Σ_j α_t(j)`, with no unit.
     total: Lanes,
     /// The largest `c · β` from here to the end of the sequence.
     risk: Lanes,
@@ -50,7 +59,7 @@ pub struct Lattice {
     /// The vectors of one step in the next three arrays: `labels`, rounded up to 4.
     pitch: usize,
     alpha: Vec<Lanes>,
-    /// `c_t E_t` after the forward pass. After the backward pass, `u_t` times the slot's weight.
+    /// `E_t` after the forward pass. After the backward pass, `u_t` times the slot's weight.
     u: Vec<Lanes>,
     /// The marginals times the slot's weight.
     marginals: Vec<Lanes>,
@@ -74,13 +83,13 @@ fn grow<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
 
 /// Replaces scores by their floored potentials, and gives what was taken off them.
 #[inline(always)]
-fn exponentiate<S: Simd>(simd: S, scores: &mut [Lanes]) -> f32x16<S> {
+fn exponentiate<S: Simd>(simd: S, scores: &mut [Lanes], unit: f32) -> f32x16<S> {
     let mut largest = f32x16::splat(simd, f32::MIN);
     for score in scores.iter() {
         largest = largest.max(score.load(simd));
     }
     for score in scores {
-        score.store(exp(simd, (score.load(simd) - largest).max(LOG_FLOOR)));
+        score.store(exp(simd, (score.load(simd) - largest).max(LOG_FLOOR)) * unit);
     }
     largest
 }
@@ -132,13 +141,13 @@ impl Lattice {
         edges: &[f32],
     ) {
         let (labels, pitch, pairs) = (self.labels, self.pitch, self.labels * self.labels);
-        let one = f32x16::splat(simd, 1.0);
+        let at_start = f32x16::splat(simd, UNIT * UNIT);
         let mut shift = [0.0; LANES];
         for (t, rows) in state.chunks_exact(LANES * padded(labels)).take(block.steps()).enumerate()
         {
             let emissions = &mut self.u[t * pitch..][..pitch];
             rows_to_lanes(simd, rows, labels, emissions);
-            let state_shift = exponentiate(simd, &mut emissions[..labels]).to_array();
+            let state_shift = exponentiate(simd, &mut emissions[..labels], 1.0).to_array();
 
             let (earlier, alpha) = self.alpha[..(t + 1) * pitch].split_at_mut(t * pitch);
             let mut edge_shift = [potentials.shift as f32; LANES];
@@ -157,7 +166,7 @@ impl Lattice {
                         score.store(score.load(simd) + shared);
                     }
                 }
-                edge_shift = exponentiate(simd, &mut own[..pairs]).to_array();
+                edge_shift = exponentiate(simd, &mut own[..pairs], UNIT).to_array();
                 times_own(simd, &earlier[(t - 1) * pitch..][..labels], own, (labels, 1), alpha);
             }
 
@@ -165,27 +174,27 @@ impl Lattice {
             let linked = links.load(simd).simd_eq(1.0);
             let mut total = f32x16::splat(simd, 0.0);
             for (alpha, emission) in alpha[..labels].iter_mut().zip(&*emissions) {
-                let mass = (linked.select(alpha.load(simd), one) * emission.load(simd)).max(FLOOR);
+                let mass =
+                    (linked.select(alpha.load(simd), at_start) * emission.load(simd)).max(1.0);
                 alpha.store(mass);
                 total += mass;
             }
-            // A float is 2^(exponent - 127) times a number in [1, 2).
+            // A float is 2^(exponent - 127) times a number in [1, 2); the total becomes UNIT times that.
             let exponent = total.bitcast::<u32x16<S>>() >> 23;
-            let scale: f32x16<S> = ((u32x16::splat(simd, 254) - exponent) << 23).bitcast();
-            for (alpha, emission) in alpha[..labels].iter_mut().zip(emissions) {
+            let scale: f32x16<S> = ((u32x16::splat(simd, 254 + 55) - exponent) << 23).bitcast();
+            for alpha in &mut alpha[..labels] {
                 alpha.store(alpha.load(simd) * scale);
-                emission.store(emission.load(simd) * scale);
             }
             let exponent = exponent.to_array();
             for lane in 0..LANES {
                 shift[lane] = f64::from(links.0[lane])
                     * (shift[lane] + f64::from(edge_shift[lane]))
                     + f64::from(state_shift[lane])
-                    + f64::from(exponent[lane] as i32 - 127) * LN_2;
+                    + f64::from(exponent[lane] as i32 - 127 - 110) * LN_2;
             }
             let step = &mut self.steps[t];
             step.scale.store(scale);
-            step.total.store(total * scale);
+            step.total.store(total * scale * (1.0 / UNIT));
             step.shift = shift;
         }
     }
@@ -207,29 +216,32 @@ impl Lattice {
                 let weighted_u = &self.u[(t + 1) * pitch..][..labels];
                 for (row, alpha) in own.chunks_exact_mut(labels).zip(alpha) {
                     for (pair, u) in row.iter_mut().zip(weighted_u) {
-                        let prefix = (alpha.load(simd) * pair.load(simd)).max(FLOOR);
-                        pair.store(prefix * u.load(simd));
+                        let prefix = (alpha.load(simd) * pair.load(simd)).max(1.0);
+                        pair.store((prefix * u.load(simd)).max(1.0) * PER_PAIR);
                     }
                 }
             }
 
             let step = &mut self.steps[t];
             let continues = block.links[t + 1].load(simd).simd_eq(1.0);
-            let at_end = f32x16::splat(simd, 1.0) / step.total.load(simd);
+            let at_end = f32x16::splat(simd, BETA_UNIT) / step.total.load(simd);
+            let scale = step.scale.load(simd);
+            let suffix_floor = f32x16::splat(simd, BETA_FLOOR / UNIT) / scale;
             let weight = block.weights[t].load(simd);
-            let link_weight = weight * block.links[t].load(simd);
+            let link_weight = weight * block.links[t].load(simd) * LIFT;
+            let marginal_weight = weight * (1.0 / (UNIT * BETA_UNIT));
             let (u, marginals) =
                 (&mut self.u[t * pitch..][..labels], &mut self.marginals[t * pitch..][..labels]);
             let mut largest = zero;
             for label in 0..labels {
-                let beta = continues.select(beta[label].load(simd), at_end).max(FLOOR);
+                let beta = continues.select(beta[label].load(simd), at_end).max(BETA_FLOOR);
                 largest = largest.max(beta);
-                marginals[label].store(alpha[label].load(simd) * beta * weight);
-                let suffix = (u[label].load(simd) * beta).max(FLOOR);
+                marginals[label].store((alpha[label].load(simd) * beta).max(1.0) * marginal_weight);
+                let suffix = (u[label].load(simd) * beta).max(suffix_floor) * scale;
                 next_u[label].store(suffix);
                 u[label].store(suffix * link_weight);
             }
-            risk = continues.select(risk, zero).max(largest * step.scale.load(simd));
+            risk = continues.select(risk, zero).max(largest * scale * weight.max(1.0));
             step.risk.store(risk);
         }
         self.edges[..self.edge_pitch].fill(Lanes::default());
@@ -266,9 +278,11 @@ impl Lattice {
                 self.marginals[t * self.pitch + label].0[piece.lane] =
                     piece.weight * exact.marginal(position, label) as f32;
             }
-            for pair in (0..pairs).filter(|_| position > 0) {
-                self.edges[t * self.edge_pitch + pair].0[piece.lane] = piece.weight
-                    * exact.pair(potentials, position, pair / labels, pair % labels) as f32;
+            for pair in 0..pairs {
+                let probability = (position > 0)
+                    .then(|| exact.pair(potentials, position, pair / labels, pair % labels));
+                self.edges[t * self.edge_pitch + pair].0[piece.lane] =
+                    piece.weight * probability.unwrap_or(0.0) as f32;
             }
         }
         exact
@@ -304,6 +318,7 @@ impl Lattice {
             self.alpha[(t - 1) * self.pitch + from].0[piece.lane]
                 * potentials.forward[from * padded(self.labels) + to]
                 * self.u[t * self.pitch + to].0[piece.lane]
+                * PER_PAIR
         }
     }
 
@@ -349,7 +364,7 @@ impl Lattice {
             for ((total, sum), &potential) in
                 totals.iter_mut().zip(&self.pair_sums[from * pitch..]).zip(shared)
             {
-                *total += factor * sum * f64::from(potential);
+                *total += factor * sum * f64::from(potential) * f64::from(PER_PAIR);
             }
         }
         for (index, exact) in &self.redone {

@@ -3,6 +3,7 @@
 //! Forward-backward runs on sixteen sequences at once, one in each lane, so that one kernel is
 //! fast at two labels and at a hundred. Viterbi runs on one sequence, with labels in the lanes.
 
+mod aligned;
 mod block;
 mod chain;
 mod exact;

@@ -3,11 +3,12 @@
 //! That one product turns weights into bundles' scores and those into tokens' scores, and with the
 //! transposed matrices carries gradients back.
 
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 
+pub use super::aligned::Aligned;
 use super::simd::{LANES, with_simd};
 use crate::parallel;
 use crate::store::Sparse;
@@ -27,44 +28,6 @@ pub fn padded(width: usize) -> usize {
 fn panel(width: usize) -> usize {
     let vectors = width.div_ceil(LANES);
     vectors.div_ceil(vectors.div_ceil(PANEL))
-}
-
-/// Floats that start on a cache line.
-#[derive(Default)]
-pub struct Aligned {
-    floats: Vec<f32>,
-    used: Range<usize>,
-}
-
-impl Aligned {
-    /// This many zeros.
-    pub fn zeros(length: usize) -> Self {
-        let floats = vec![0.0; length + LANES];
-        let start = floats.as_ptr().align_offset(64).min(LANES);
-        Self { floats, used: start..start + length }
-    }
-
-    /// The first `length` floats, whatever they hold, after making room for them.
-    pub fn scratch(&mut self, length: usize) -> &mut [f32] {
-        if self.len() < length {
-            *self = Self::zeros(length);
-        }
-        &mut self[..length]
-    }
-}
-
-impl Deref for Aligned {
-    type Target = [f32];
-
-    fn deref(&self) -> &[f32] {
-        &self.floats[self.used.clone()]
-    }
-}
-
-impl DerefMut for Aligned {
-    fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.floats[self.used.clone()]
-    }
 }
 
 /// Rows of `width` floats, `pitch` apart. [`padded`]`(width)` floats can be read from each.
@@ -97,14 +60,22 @@ pub fn multiply(matrix: &Sparse, rows: Range<usize>, source: Rows, out: &mut [f3
     if rows.is_empty() {
         return;
     }
-    with_simd!(simd => match (padded(source.width), panel(source.width)) {
-        (4, _) => product::<_, f32x4<_>, 1>(simd, matrix, rows, source, out),
-        (8, _) => product::<_, f32x8<_>, 1>(simd, matrix, rows, source, out),
-        (_, 1) => product::<_, f32x16<_>, 1>(simd, matrix, rows, source, out),
-        (_, 2) => product::<_, f32x16<_>, 2>(simd, matrix, rows, source, out),
-        (_, 3) => product::<_, f32x16<_>, 3>(simd, matrix, rows, source, out),
-        _ => product::<_, f32x16<_>, PANEL>(simd, matrix, rows, source, out),
-    });
+    let product = Product { matrix, out_pitch: out.len() / rows.len(), rows, source };
+    macro_rules! run {
+        ($vector:ident, $count:expr) => {
+            with_simd!(simd => product.run::<_, $vector<_>, $count>(simd, out))
+        };
+    }
+    match source.width {
+        0..=4 => run!(f32x4, 1),
+        5..=8 => run!(f32x8, 1),
+        width => match panel(width) {
+            1 => run!(f32x16, 1),
+            2 => run!(f32x16, 2),
+            3 => run!(f32x16, 3),
+            _ => run!(f32x16, PANEL),
+        },
+    }
 }
 
 /// Runs of a matrix's rows that are each worth a task, when its source has this `width`.
@@ -121,57 +92,66 @@ pub fn multiply_all(matrix: &Sparse, source: Rows, out: &mut [f32], pitch: usize
     });
 }
 
-#[inline(always)]
-fn product<S: Simd, V: SimdFloat<S, Element = f32>, const K: usize>(
-    simd: S,
-    matrix: &Sparse,
+struct Product<'a> {
+    matrix: &'a Sparse,
     rows: Range<usize>,
-    source: Rows,
-    out: &mut [f32],
-) {
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            let out_pitch = out.len() / rows.len();
-            let span = K * V::LEN;
-            let (columns, values) = (matrix.columns(), matrix.values());
-            for (row, ends) in matrix.offsets()[rows.start..=rows.end].windows(2).enumerate() {
-                let entries = ends[0]..ends[1];
-                let mut first = 0;
-                while first < source.width {
-                    let mut sums = [V::splat(simd, 0.0); K];
-                    if values.is_empty() {
-                        for &column in &columns[entries.clone()] {
-                            let at = column as usize * source.pitch + first;
-                            let floats = &source.floats[at..at + span];
-                            for (k, sum) in sums.iter_mut().enumerate() {
-                                *sum += V::from_slice(simd, &floats[k * V::LEN..][..V::LEN]);
-                            }
-                        }
-                    } else {
-                        let values = &values[entries.clone()];
-                        for (&column, &value) in columns[entries.clone()].iter().zip(values) {
-                            let at = column as usize * source.pitch + first;
-                            let floats = &source.floats[at..at + span];
-                            for (k, sum) in sums.iter_mut().enumerate() {
-                                let part = V::from_slice(simd, &floats[k * V::LEN..][..V::LEN]);
-                                *sum = part.mul_add(value, *sum);
-                            }
-                        }
+    source: Rows<'a>,
+    out_pitch: usize,
+}
+
+impl Product<'_> {
+    /// Works in panels of `K` vectors `V`.
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = f32>, const K: usize>(
+        &self,
+        simd: S,
+        out: &mut [f32],
+    ) {
+        if self.matrix.values().is_empty() {
+            self.sum_rows::<S, V, K, false>(simd, out);
+        } else {
+            self.sum_rows::<S, V, K, true>(simd, out);
+        }
+    }
+
+    #[inline(always)]
+    fn sum_rows<S: Simd, V: SimdFloat<S, Element = f32>, const K: usize, const VALUED: bool>(
+        &self,
+        simd: S,
+        out: &mut [f32],
+    ) {
+        let Rows { floats, width, pitch } = self.source;
+        let (span, pitch) = (K * V::LEN, pitch as u32 as usize);
+        // Only panels of three or four vectors come more than once in a row.
+        let panels = if K < 3 { 1 } else { width.div_ceil(span) };
+        let offsets = &self.matrix.offsets()[self.rows.start..=self.rows.end];
+        let columns = self.matrix.columns();
+        let values = if VALUED { &self.matrix.values()[..columns.len()] } else { &[] };
+        let (mut start, mut row_place) = (offsets[0], 0);
+        for &end in &offsets[1..] {
+            for first in (0..panels).map(|panel| panel * span) {
+                let floats = &floats[first..];
+                let mut sums = [V::splat(simd, 0.0); K];
+                for (entry, &column) in (start..).zip(&columns[start..end]) {
+                    let at = column as usize * pitch;
+                    let floats = &floats[at..at + span];
+                    for (k, sum) in sums.iter_mut().enumerate() {
+                        let part = V::from_slice(simd, &floats[k * V::LEN..][..V::LEN]);
+                        *sum = if VALUED { part.mul_add(values[entry], *sum) } else { part + *sum };
                     }
-                    // In packed rows a whole vector spills into the next row, which is written later.
-                    for (k, sum) in sums.into_iter().enumerate() {
-                        let at = row * out_pitch + first + k * V::LEN;
-                        match out.get_mut(at..at + V::LEN) {
-                            Some(place) => sum.store_slice(place),
-                            None => store_what_fits(sum.to_array().as_ref(), out, at),
-                        }
+                }
+                // In packed rows a whole vector spills into the next row, which is written later.
+                for (k, sum) in sums.into_iter().enumerate() {
+                    let at = row_place + first + k * V::LEN;
+                    match out.get_mut(at..at + V::LEN) {
+                        Some(place) => sum.store_slice(place),
+                        None => store_what_fits(sum.to_array().as_ref(), out, at),
                     }
-                    first += span;
                 }
             }
-        },
-    );
+            (start, row_place) = (end, row_place + self.out_pitch);
+        }
+    }
 }
 
 #[cold]

@@ -34,8 +34,8 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// One float for each lane, in one cache line.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct Lanes(pub [f32; LANES]);
 
 impl Lanes {

@@ -239,5 +239,13 @@ pub fn read_sequences(
         offsets.push(count);
     }
     builder.end_layer((0..count as i32).collect())?;
-    Ok(builder.finish(offsets)?.into())
+    let (mut store, names) = builder.finish(offsets)?;
+    if vocabulary.is_none() || grow {
+        // Training reads the features hundreds of times, which repays the search for bundles.
+        let nanoseconds = 10 * store.bundles().columns().len();
+        store = super::watch::run(sequences.py(), None, nanoseconds, |control| {
+            store.rebundled(control)
+        })?;
+    }
+    Ok((store, names).into())
 }

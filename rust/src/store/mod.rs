@@ -4,6 +4,7 @@
 //! token lists a few bundles: the token-by-feature matrix is the product `tokens × bundles`.
 
 mod builder;
+mod rebundle;
 mod sparse;
 mod vocabulary;
 

@@ -13,6 +13,8 @@ pub struct Batch {
     pub first_slot: usize,
     /// The target of each slot; 0 in an empty one.
     targets: Vec<u32>,
+    /// Where each slot's target is in the block's rows of scores.
+    places: Vec<usize>,
     /// The weighted count of each pair of labels that occurs, unless some labels are not known.
     pairs: Option<Vec<(u32, f32)>>,
 }
@@ -43,20 +45,46 @@ pub fn batches(job: &Job, steps: usize, shuffled: bool) -> (Vec<Batch>, Vec<u32>
     for (mut sequences, is_known) in [(known, true), (partial, false)] {
         if shuffled {
             random::shuffle(job.seed, &mut sequences);
+        } else {
+            merge_repeats(job, &mut sequences);
         }
         for block in pack(store, &sequences, steps) {
             let tokens = block.tokens(store);
             let ids = tokens
                 .iter()
                 .map(|&token| if token == NONE { 0 } else { targets.ids[token as usize] });
+            let ids: Vec<u32> = ids.collect();
+            let pitch = padded(targets.labels);
+            let places =
+                ids.iter().enumerate().map(|(slot, &id)| slot * pitch + id as usize).collect();
             let mut batch =
-                Batch { block, first_slot: all_tokens.len(), targets: ids.collect(), pairs: None };
+                Batch { block, first_slot: all_tokens.len(), targets: ids, places, pairs: None };
             batch.pairs = is_known.then(|| batch.count_pairs(targets.labels));
             all_tokens.extend(tokens);
             batches.push(batch);
         }
     }
     (batches, all_tokens)
+}
+
+/// Adds the weight of each repeated sequence to its first occurrence, and drops the repeat.
+fn merge_repeats(job: &Job, sequences: &mut Vec<(usize, f32)>) {
+    let (store, bundles) = (&*job.store, job.store.tokens());
+    let mut firsts = foldhash::HashMap::default();
+    let mut merged: Vec<(usize, f32)> = Vec::new();
+    for &(sequence, weight) in sequences.iter() {
+        let tokens = store.sequence(sequence);
+        let entries = bundles.offsets()[tokens.start]..bundles.offsets()[tokens.end];
+        let key = (&bundles.columns()[entries], &job.targets.ids[tokens]);
+        let first = *firsts.entry(key).or_insert(merged.len());
+        let lengths =
+            |sequence| store.sequence(sequence).map(|token| bundles.columns_of(token).len());
+        match merged.get_mut(first) {
+            Some((first, total)) if lengths(*first).eq(lengths(sequence)) => *total += weight,
+            _ => merged.push((sequence, weight)),
+        }
+    }
+    *sequences = merged;
 }
 
 impl Batch {
@@ -119,8 +147,11 @@ impl Batch {
         };
 
         let mut score = 0.0;
-        for (slot, (row, &target)) in state.chunks_exact(pitch).zip(&self.targets).enumerate() {
-            score += f64::from(block.weight(slot)) * f64::from(row[target as usize]);
+        for (places, weights) in
+            self.places.as_chunks::<4>().0.iter().zip(block.weights().as_chunks::<4>().0)
+        {
+            let term = |at: usize| f64::from(weights[at]) * f64::from(state[places[at]]);
+            score += (term(0) + term(1)) + (term(2) + term(3));
         }
         for &(pair, count) in pairs {
             pair_gradient[pair as usize] -= f64::from(count);
@@ -140,9 +171,7 @@ impl Batch {
 
         let log_partition =
             self.expect(&mut workspace.lattice, potentials, (state, edges), 1.0, pair_gradient);
-        for (slot, (row, &target)) in state.chunks_exact_mut(pitch).zip(&self.targets).enumerate() {
-            row[target as usize] -= block.weight(slot);
-        }
+        self.places.iter().zip(block.weights()).for_each(|(&place, weight)| state[place] -= weight);
         if !edges.is_empty() {
             self.known_pairs(labels)
                 .for_each(|(slot, pair)| edges[slot * edge_pitch + pair] -= block.weight(slot));

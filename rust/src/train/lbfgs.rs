@@ -25,22 +25,56 @@ const MAX_TRIALS: usize = 20;
 const NEGLIGIBLE: f32 = 1e-15;
 
 /// Every vector's part for one run of parameters.
-struct Chunk {
+struct Chunk<'a> {
     /// The accepted point.
-    point: Aligned,
+    point: &'a mut [f32],
     /// The gradient there, with the L2 penalty.
-    gradient: Aligned,
-    /// The pseudo-gradient there; empty without L1.
-    pseudo_gradient: Aligned,
+    gradient: &'a mut [f32],
+    l2: &'a mut [f32],
+    /// Empty without L1, like the next.
+    l1: &'a mut [f32],
+    pseudo_gradient: &'a mut [f32],
     /// `s` and then `y`, for each memory.
-    history: Aligned,
-    l1: Vec<f32>,
-    l2: Vec<f32>,
+    history: &'a mut [f32],
 }
 
-impl Chunk {
+/// All long vectors, chunk by chunk, so that a task works on one stretch of memory.
+struct Vectors {
+    floats: Aligned,
+    count: usize,
+    has_l1: bool,
+}
+
+impl Vectors {
+    fn new(penalty: &Penalty, memories: usize) -> Self {
+        let has_l1 = !penalty.l1.is_empty();
+        let count = 2 * memories + if has_l1 { 5 } else { 3 };
+        let mut vectors = Self { floats: Aligned::zeros(count * penalty.l2.len()), count, has_l1 };
+        parallel::map(vectors.chunks().enumerate(), |(at, chunk)| {
+            for (part, whole) in [(chunk.l1, &penalty.l1), (chunk.l2, &penalty.l2)] {
+                part.copy_from_slice(whole.chunks(CHUNK).nth(at).unwrap_or_default());
+            }
+        });
+        vectors
+    }
+
+    fn chunks(&mut self) -> impl Iterator<Item = Chunk<'_>> {
+        self.floats.chunks_mut(self.count * CHUNK).map(|floats| {
+            let length = floats.len() / self.count;
+            let under_l1 = if self.has_l1 { length } else { 0 };
+            let (point, rest) = floats.split_at_mut(length);
+            let (gradient, rest) = rest.split_at_mut(length);
+            let (l2, rest) = rest.split_at_mut(length);
+            let (l1, rest) = rest.split_at_mut(under_l1);
+            let (pseudo_gradient, history) = rest.split_at_mut(under_l1);
+            Chunk { point, gradient, l2, l1, pseudo_gradient, history }
+        })
+    }
+}
+
+impl Chunk<'_> {
     fn slope(&self) -> &[f32] {
-        if self.l1.is_empty() { &self.gradient } else { &self.pseudo_gradient }
+        if self.l1.is_empty() { self.gradient } else { self.pseudo_gradient }
     }
 
     fn memory(&self, memory: usize) -> (&[f32], &[f32]) {
@@ -83,11 +117,11 @@ impl Chunk {
         vectorized(
             #[inline(always)]
             || {
-                per_unit.iter_mut().zip(x).zip(&self.l2).for_each(|((out, x), l2)| *out = l2 * x);
+                per_unit.iter_mut().zip(x).zip(&*self.l2).for_each(|((out, x), l2)| *out = l2 * x);
                 per_unit
                     .iter_mut()
                     .zip(x)
-                    .zip(&self.l1)
+                    .zip(&*self.l1)
                     .for_each(|((out, x), l1)| *out += l1.copysign(*x));
             },
         );
@@ -148,7 +182,7 @@ struct Direction {
 
 /// The optimiser's state.
 pub struct Lbfgs {
-    chunks: Vec<Chunk>,
+    vectors: Vectors,
     /// The point being tried, and the loss's gradient there.
     x: Aligned,
     raw_gradient: Aligned,
@@ -177,20 +211,8 @@ impl Lbfgs {
         memories: usize,
         loss: &mut impl Loss,
     ) -> Result<Self> {
-        let mut l1 = penalty.l1.chunks(CHUNK);
-        let chunks = penalty.l2.chunks(CHUNK).map(|l2| {
-            let l1 = l1.next().unwrap_or_default();
-            Chunk {
-                point: Aligned::zeros(l2.len()),
-                gradient: Aligned::zeros(l2.len()),
-                pseudo_gradient: Aligned::zeros(l1.len()),
-                history: Aligned::zeros(2 * memories * l2.len()),
-                l1: l1.to_vec(),
-                l2: l2.to_vec(),
-            }
-        });
         let mut lbfgs = Self {
-            chunks: chunks.collect(),
+            vectors: Vectors::new(&penalty, memories),
             raw_gradient: Aligned::zeros(x.len()),
             x,
             objective: 0.0,
@@ -201,8 +223,12 @@ impl Lbfgs {
             with_gradient: vec![[0.0; 2]; memories],
         };
         drop(penalty);
-        let penalty: f64 =
-            lbfgs.chunks.iter().zip(lbfgs.x.chunks(CHUNK)).map(|(chunk, x)| chunk.penalty(x)).sum();
+        let penalty: f64 = lbfgs
+            .vectors
+            .chunks()
+            .zip(lbfgs.x.chunks(CHUNK))
+            .map(|(chunk, x)| chunk.penalty(x))
+            .sum();
         lbfgs.objective = loss(&lbfgs.x, &mut lbfgs.raw_gradient)? + penalty;
         lbfgs.accept();
         lbfgs.order.clear();
@@ -245,8 +271,8 @@ impl Lbfgs {
             if self.order.is_empty() {
                 self.x
                     .chunks_mut(CHUNK)
-                    .zip(&self.chunks)
-                    .for_each(|(x, chunk)| x.copy_from_slice(&chunk.point));
+                    .zip(self.vectors.chunks())
+                    .for_each(|(x, chunk)| x.copy_from_slice(chunk.point));
                 return Ok(false);
             }
             self.order.clear();
@@ -260,7 +286,7 @@ impl Lbfgs {
         let direction = self.direction();
         let mut step = 1.0;
         for _ in 0..MAX_TRIALS {
-            let tasks = self.chunks.iter().zip(self.x.chunks_mut(CHUNK));
+            let tasks = self.vectors.chunks().zip(self.x.chunks_mut(CHUNK));
             let parts = parallel::map(tasks, |(chunk, x)| chunk.try_step(&direction, step, x));
             let [penalty, promised] =
                 parts.into_iter().fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
@@ -309,9 +335,10 @@ impl Lbfgs {
         self.order.push_back(newest);
         let memories = &*self.order.make_contiguous();
         let tasks =
-            self.chunks.iter_mut().zip(self.x.chunks(CHUNK)).zip(self.raw_gradient.chunks(CHUNK));
+            self.vectors.chunks().zip(self.x.chunks(CHUNK)).zip(self.raw_gradient.chunks(CHUNK));
         let mut products = vec![[0.0; 2]; 1 + 2 * memories.len()];
-        for part in parallel::map(tasks, |((chunk, x), raw)| chunk.accept(x, raw, newest, memories))
+        for part in
+            parallel::map(tasks, |((mut chunk, x), raw)| chunk.accept(x, raw, newest, memories))
         {
             products
                 .as_flattened_mut()
