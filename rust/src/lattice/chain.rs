@@ -53,8 +53,6 @@ pub struct Potentials {
     pub(super) forward: Vec<f32>,
     /// The transpose of `forward`.
     pub(super) backward: Vec<f32>,
-    /// `labels × labels` potentials with no unit or floor, for the exact path.
-    pub(super) precise: Vec<f64>,
 }
 
 impl Potentials {
@@ -64,26 +62,24 @@ impl Potentials {
         let shift = f64::from(chain.scores.iter().copied().fold(f32::MIN, f32::max));
         let mut forward = vec![0.0; labels * pitch];
         let mut backward = forward.clone();
-        let mut precise = Vec::with_capacity(labels * labels);
         for from in 0..labels {
             for (to, &score) in chain.after(from).iter().enumerate() {
                 let potential = (f64::from(score) - shift).exp();
-                precise.push(potential);
                 let floored = ((potential * f64::from(UNIT)) as f32).max(1.0 / UNIT);
                 (forward[from * pitch + to], backward[to * pitch + from]) = (floored, floored);
             }
         }
-        Self { chain, shift, forward, backward, precise }
+        Self { chain, shift, forward, backward }
     }
 
     /// A pair's score with the rounding error of its potential. Taken from the log-partition, it
     /// cancels that error, which would otherwise add up over all tokens and mislead a line search.
     pub fn rounded_score(&self, from: usize, to: usize) -> f64 {
-        let labels = self.chain.labels;
-        let (precise, rounded) =
-            (self.precise[from * labels + to], self.forward[from * padded(labels) + to]);
-        let error =
-            if rounded > 1.0 / UNIT { f64::from(rounded / UNIT) / precise - 1.0 } else { 0.0 };
-        f64::from(self.chain.after(from)[to]) + error
+        let potential = self.forward[from * padded(self.chain.labels) + to];
+        if potential > 1.0 / UNIT {
+            self.shift + f64::from(potential / UNIT).ln()
+        } else {
+            self.chain.after(from)[to].into()
+        }
     }
 }

@@ -267,7 +267,7 @@ impl Lattice {
             })
         });
         let exact = Exact::new(
-            potentials,
+            &potentials.chain,
             state.map(|&s| s.into()).collect(),
             edges.map(f64::from).collect(),
         );
@@ -279,8 +279,8 @@ impl Lattice {
                     piece.weight * exact.marginal(position, label) as f32;
             }
             for pair in 0..pairs {
-                let probability = (position > 0)
-                    .then(|| exact.pair(potentials, position, pair / labels, pair % labels));
+                let probability =
+                    (position > 0).then(|| exact.pair(position, pair / labels, pair % labels));
                 self.edges[t * self.edge_pitch + pair].0[piece.lane] =
                     piece.weight * probability.unwrap_or(0.0) as f32;
             }
@@ -313,7 +313,7 @@ impl Lattice {
         if self.edge_pitch > 0 {
             self.edges[t * self.edge_pitch + from * self.labels + to].0[piece.lane]
         } else if let Ok(at) = self.redone.binary_search_by_key(&index, |redone| redone.0) {
-            piece.weight * self.redone[at].1.pair(potentials, position, from, to) as f32
+            piece.weight * self.redone[at].1.pair(position, from, to) as f32
         } else {
             self.alpha[(t - 1) * self.pitch + from].0[piece.lane]
                 * potentials.forward[from * padded(self.labels) + to]
@@ -370,11 +370,9 @@ impl Lattice {
         for (index, exact) in &self.redone {
             let piece = &block.pieces[*index];
             for position in 1..piece.length {
-                for from in (0..labels).filter(|&from| exact.marginal(position - 1, from) > 1e-12) {
+                for from in (0..labels).filter(|&from| exact.marginal(position - 1, from) > 0.0) {
                     for (to, total) in totals[from * labels..][..labels].iter_mut().enumerate() {
-                        *total += factor
-                            * f64::from(piece.weight)
-                            * exact.pair(potentials, position, from, to);
+                        *total += factor * f64::from(piece.weight) * exact.pair(position, from, to);
                     }
                 }
             }

@@ -11,6 +11,7 @@ mod forward_backward;
 mod matrix;
 pub mod rows;
 pub mod simd;
+pub mod vectors;
 pub mod viterbi;
 
 pub use block::{Block, Piece, pack};

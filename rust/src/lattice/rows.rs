@@ -9,12 +9,14 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 
 pub use super::aligned::Aligned;
-use super::simd::{LANES, with_simd};
+use super::simd::{LANES, prefetch, with_simd};
 use crate::parallel;
 use crate::store::Sparse;
 
 /// The most vectors of one row that are summed in registers at a time.
 const PANEL: usize = 4;
+/// How many entries ahead a source row is fetched into the cache.
+const LOOKAHEAD: usize = 24;
 
 /// How many floats the kernels read for a row of `width`. Those past `width` mean nothing.
 pub fn padded(width: usize) -> usize {
@@ -133,6 +135,11 @@ impl Product<'_> {
                 let floats = &floats[first..];
                 let mut sums = [V::splat(simd, 0.0); K];
                 for (entry, &column) in (start..).zip(&columns[start..end]) {
+                    if V::LEN == LANES
+                        && let Some(&later) = columns.get(entry + LOOKAHEAD)
+                    {
+                        (0..K).for_each(|k| prefetch(floats, later as usize * pitch + k * LANES));
+                    }
                     let at = column as usize * pitch;
                     let floats = &floats[at..at + span];
                     for (k, sum) in sums.iter_mut().enumerate() {

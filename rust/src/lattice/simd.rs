@@ -70,31 +70,18 @@ pub(super) fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     (polynomial.bitcast::<u32x16<S>>() + (rounded.bitcast::<u32x16<S>>() << 23)).bitcast()
 }
 
-/// `[a · b, a · c]`, for slices of one length, a multiple of [`LANES`].
-pub fn dots(a: &[f32], b: &[f32], c: &[f32]) -> [f64; 2] {
-    with_simd!(simd => {
-        let mut sums = [f32x16::splat(simd, 0.0); 2];
-        for ((a, b), c) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(c.as_chunks().0) {
-            let a = f32x16::load_array_ref(simd, a);
-            sums[0] = a.mul_add(f32x16::load_array_ref(simd, b), sums[0]);
-            sums[1] = a.mul_add(f32x16::load_array_ref(simd, c), sums[1]);
-        }
-        [f64::from(sums[0].reduce_sum()), f64::from(sums[1].reduce_sum())]
-    })
-}
-
-/// `sum += Σ coefficient · vector`, for slices of one length, a multiple of [`LANES`].
-pub fn add_combination(sum: &mut [f32], terms: &[(f32, &[f32])]) {
-    with_simd!(simd => {
-        for (at, sum) in sum.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let mut total = f32x16::load_array_ref(simd, sum);
-            for &(coefficient, vector) in terms {
-                let vector = f32x16::load_array_ref(simd, &vector.as_chunks().0[at]);
-                total = vector.mul_add(coefficient, total);
-            }
-            total.store_array(sum);
-        }
-    });
+/// Asks the processor to fetch `floats[index]` into its cache, if it knows how.
+#[inline(always)]
+pub(super) fn prefetch(floats: &[f32], index: usize) {
+    let _address = floats.as_ptr().wrapping_add(index);
+    // SAFETY: every x86-64 processor has this instruction. It is a hint that reads nothing and
+    // cannot fault, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
 }
 
 #[cfg(test)]

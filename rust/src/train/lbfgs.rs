@@ -3,7 +3,8 @@
 //! The vectors are as costly as the gradient, so an iteration reads them only twice. The direction
 //! is a combination of the gradient `g` and the remembered steps `s_i` and gradient changes `y_i`;
 //! the two-loop recursion finds its coefficients from their dot products alone. One pass takes
-//! those products, and one forms the combination and the next point.
+//! those products, and one forms the combination and the next point. `s_i` and `y_i` only shape
+//! the direction, so they are kept in 16 bits, with a scale for each chunk.
 //!
 //! Under L1, `g` is the pseudo-gradient, and no parameter crosses zero within a step.
 
@@ -13,11 +14,12 @@ use super::job::Settings;
 use super::problem::Penalty;
 use super::{Iteration, Stop};
 use crate::lattice::rows::Aligned;
-use crate::lattice::simd::{LANES, add_combination, dots, vectorized};
+use crate::lattice::simd::{LANES, vectorized};
+use crate::lattice::vectors::{combine, compress, dot, dots};
 use crate::{Result, parallel};
 
-/// The parameters in a task: an odd number of cache lines, so that vectors do not share cache sets.
-const CHUNK: usize = 129 * LANES;
+/// The parameters in a task: not a power of 2, so that vectors do not share cache sets.
+const CHUNK: usize = 130 * LANES;
 /// A step must bring this share of the decrease that the slope promises.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_TRIALS: usize = 20;
@@ -35,12 +37,17 @@ struct Chunk<'a> {
     l1: &'a mut [f32],
     pseudo_gradient: &'a mut [f32],
     /// `s` and then `y`, for each memory.
-    history: &'a mut [f32],
+    history: &'a mut [i16],
+    /// What each vector of `history` is multiplied by.
+    scales: &'a mut [f32],
 }
 
 /// All long vectors, chunk by chunk, so that a task works on one stretch of memory.
 struct Vectors {
     floats: Aligned,
+    scales: Vec<f32>,
+    memories: usize,
+    /// The floats for each parameter.
     count: usize,
     has_l1: bool,
 }
@@ -48,8 +55,15 @@ struct Vectors {
 impl Vectors {
     fn new(penalty: &Penalty, memories: usize) -> Self {
         let has_l1 = !penalty.l1.is_empty();
-        let count = 2 * memories + if has_l1 { 5 } else { 3 };
-        let mut vectors = Self { floats: Aligned::zeros(count * penalty.l2.len()), count, has_l1 };
+        let count = memories + if has_l1 { 5 } else { 3 };
+        let scales = vec![0.0; 2 * memories * penalty.l2.len().div_ceil(CHUNK)];
+        let mut vectors = Self {
+            floats: Aligned::zeros(count * penalty.l2.len()),
+            scales,
+            memories,
+            count,
+            has_l1,
+        };
         parallel::map(vectors.chunks().enumerate(), |(at, chunk)| {
             for (part, whole) in [(chunk.l1, &penalty.l1), (chunk.l2, &penalty.l2)] {
                 part.copy_from_slice(whole.chunks(CHUNK).nth(at).unwrap_or_default());
@@ -59,16 +73,27 @@ impl Vectors {
     }
 
     fn chunks(&mut self) -> impl Iterator<Item = Chunk<'_>> {
-        self.floats.chunks_mut(self.count * CHUNK).map(|floats| {
-            let length = floats.len() / self.count;
-            let under_l1 = if self.has_l1 { length } else { 0 };
-            let (point, rest) = floats.split_at_mut(length);
-            let (gradient, rest) = rest.split_at_mut(length);
-            let (l2, rest) = rest.split_at_mut(length);
-            let (l1, rest) = rest.split_at_mut(under_l1);
-            let (pseudo_gradient, history) = rest.split_at_mut(under_l1);
-            Chunk { point, gradient, l2, l1, pseudo_gradient, history }
-        })
+        self.floats
+            .chunks_mut(self.count * CHUNK)
+            .zip(self.scales.chunks_mut(2 * self.memories))
+            .map(|(floats, scales)| {
+                let length = floats.len() / self.count;
+                let under_l1 = if self.has_l1 { length } else { 0 };
+                let (point, rest) = floats.split_at_mut(length);
+                let (gradient, rest) = rest.split_at_mut(length);
+                let (l2, rest) = rest.split_at_mut(length);
+                let (l1, rest) = rest.split_at_mut(under_l1);
+                let (pseudo_gradient, history) = rest.split_at_mut(under_l1);
+                Chunk {
+                    point,
+                    gradient,
+                    l2,
+                    l1,
+                    pseudo_gradient,
+                    history: bytemuck::cast_slice_mut(history),
+                    scales,
+                }
+            })
     }
 }
 
@@ -77,9 +102,11 @@ impl Chunk<'_> {
         if self.l1.is_empty() { self.gradient } else { self.pseudo_gradient }
     }
 
-    fn memory(&self, memory: usize) -> (&[f32], &[f32]) {
-        self.history[2 * memory * self.point.len()..][..2 * self.point.len()]
-            .split_at(self.point.len())
+    /// A memory's `s` and `y`, each with its scale.
+    fn memory(&self, memory: usize) -> [(f64, &[i16]); 2] {
+        let length = self.point.len();
+        [2 * memory, 2 * memory + 1]
+            .map(|at| (self.scales[at].into(), &self.history[at * length..][..length]))
     }
 
     /// Writes the point at `step` along `direction` to `x`, and gives its penalty and the decrease
@@ -87,13 +114,11 @@ impl Chunk<'_> {
     fn try_step(&self, direction: &Direction, step: f64, x: &mut [f32]) -> [f64; 2] {
         let length = x.len();
         let (point, slope) = (&self.point[..length], &self.slope()[..length]);
-        let mut terms = vec![((step * direction.gradient) as f32, slope)];
-        for &(memory, of_s, of_y) in &direction.memories {
-            let (s, y) = self.memory(memory);
-            terms.extend([((step * of_s) as f32, s), ((step * of_y) as f32, y)]);
-        }
-        x.fill(0.0);
-        add_combination(x, &terms);
+        let terms = direction.memories.iter().flat_map(|&(memory, of_s, of_y)| {
+            let [(s_scale, s), (y_scale, y)] = self.memory(memory);
+            [((step * of_s * s_scale) as f32, s), ((step * of_y * y_scale) as f32, y)]
+        });
+        combine(x, ((step * direction.gradient) as f32, slope), &terms.collect::<Vec<_>>());
         let has_l1 = !self.l1.is_empty();
         let mut change = [0.0; CHUNK];
         let change = &mut change[..length];
@@ -108,7 +133,7 @@ impl Chunk<'_> {
                 }
             },
         );
-        [self.penalty(x), dots(change, slope, slope)[0]]
+        [self.penalty(x), dot(change, slope)]
     }
 
     fn penalty(&self, x: &[f32]) -> f64 {
@@ -125,7 +150,7 @@ impl Chunk<'_> {
                     .for_each(|((out, x), l1)| *out += l1.copysign(*x));
             },
         );
-        dots(x, per_unit, per_unit)[0]
+        dot(x, per_unit)
     }
 
     /// Moves to `x`, where the loss has the gradient `raw`, and remembers the step in `newest`.
@@ -138,9 +163,10 @@ impl Chunk<'_> {
         memories: &[usize],
     ) -> Vec<[f64; 2]> {
         let length = x.len();
-        let (s, y) = self.history[2 * newest * length..][..2 * length].split_at_mut(length);
+        let (mut s, mut y) = ([0.0; CHUNK], [0.0; CHUNK]);
+        let (s, y) = (&mut s[..length], &mut y[..length]);
         let (point, gradient) = (&mut self.point[..length], &mut self.gradient[..length]);
-        let (raw, y, l1, l2) = (&raw[..length], &mut y[..length], &self.l1[..], &self.l2[..length]);
+        let (raw, l1, l2) = (&raw[..length], &self.l1[..], &self.l2[..length]);
         let pseudo_gradient = &mut self.pseudo_gradient[..];
         let has_l1 = !l1.is_empty();
         vectorized(
@@ -163,11 +189,19 @@ impl Chunk<'_> {
                 }
             },
         );
-        let (slope, new_y) = (self.slope(), self.memory(newest).1);
+        for (at, vector) in [(2 * newest, s), (2 * newest + 1, y)] {
+            self.scales[at] = compress(vector, &mut self.history[at * length..][..length]);
+        }
+        let (slope, [_, (new_scale, new_y)]) = (self.slope(), self.memory(newest));
         let mut products = Vec::with_capacity(1 + 2 * memories.len());
-        products.push([dots(x, x, x)[0], dots(slope, slope, slope)[0]]);
-        for (s, y) in memories.iter().map(|&memory| self.memory(memory)) {
-            products.extend([dots(s, new_y, slope), dots(y, new_y, slope)]);
+        products.push([dot(x, x), dot(slope, slope)]);
+        for &memory in memories {
+            let [(s_scale, s), (y_scale, y)] = self.memory(memory);
+            for (scale, [with_new, with_slope]) in
+                [s_scale, y_scale].into_iter().zip(dots([s, y], new_y, slope))
+            {
+                products.push([scale * new_scale * with_new, scale * with_slope]);
+            }
         }
         products
     }
