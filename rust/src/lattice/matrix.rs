@@ -25,9 +25,10 @@ pub(super) fn rows_to_lanes<S: Simd>(simd: S, rows: &[f32], width: usize, lanes:
         let (even_high, odd_high) = groups[2].deinterleave(groups[3]);
         let (first, third) = even_low.deinterleave(even_high);
         let (second, fourth) = odd_low.deinterleave(odd_high);
-        for (column, vector) in columns.iter_mut().zip([first, second, third, fourth]) {
-            column.store(vector);
-        }
+        columns[0].store(first);
+        columns[1].store(second);
+        columns[2].store(third);
+        columns[3].store(fourth);
     }
 }
 
@@ -41,7 +42,7 @@ pub(super) fn lanes_to_rows<S: Simd>(simd: S, lanes: &[Lanes], width: usize, row
         let (odd_low, odd_high) = columns[1].load(simd).interleave(columns[3].load(simd));
         let (first, second) = even_low.interleave(odd_low);
         let (third, fourth) = even_high.interleave(odd_high);
-        for (group, vector) in [first, second, third, fourth].into_iter().enumerate() {
+        for (group, vector) in [first, second, third, fourth].iter().enumerate() {
             let at = 4 * group * pitch + quad;
             let (low, high) = vector.split();
             let ((a, b), (c, d)) = (low.split(), high.split());

@@ -148,7 +148,7 @@ impl Product<'_> {
                     }
                 }
                 // In packed rows a whole vector spills into the next row, which is written later.
-                for (k, sum) in sums.into_iter().enumerate() {
+                for (k, sum) in sums.iter().enumerate() {
                     let at = row_place + first + k * V::LEN;
                     match out.get_mut(at..at + V::LEN) {
                         Some(place) => sum.store_slice(place),

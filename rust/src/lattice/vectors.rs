@@ -5,13 +5,85 @@ use fearless_simd::{f32x16, i16x16, i32x16};
 
 use super::simd::{LANES, with_simd};
 
-/// A vector this small is zero; the products of its scale would be denormal.
-const NEGLIGIBLE: f32 = 1e-20;
+/// A smaller number is zero; its square would be denormal.
+const NEGLIGIBLE: f32 = 1e-18;
 
 #[inline(always)]
 fn widen<S: Simd>(simd: S, shorts: &[i16; LANES]) -> f32x16<S> {
     let (low, high) = i16x16::load_array_ref(simd, shorts).widen();
     low.combine(high).to_float()
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, floats: &[f32], at: usize) -> f32x16<S> {
+    f32x16::from_slice(simd, &floats[at..at + LANES])
+}
+
+/// Turns the step in `x` into the point that it leads to from `point`. With `in_orthant`, a
+/// parameter stops at zero, and leaves zero only down the `slope`. Gives `slope · (x - point)`.
+pub fn take_step(x: &mut [f32], point: &[f32], slope: &[f32], in_orthant: bool) -> f64 {
+    with_simd!(simd => {
+        let zero = f32x16::splat(simd, 0.0);
+        let mut promised = zero;
+        for at in (0..x.len()).step_by(LANES) {
+            let (point, slope) = (load(simd, point, at), load(simd, slope, at));
+            let mut next = point + load(simd, x, at);
+            if in_orthant {
+                let orthant = point.simd_eq(0.0).select(-slope, point);
+                next = (next * orthant).simd_gt(0.0).select(next, zero);
+            }
+            promised = (next - point).mul_add(slope, promised);
+            next.store_slice(&mut x[at..at + LANES]);
+        }
+        promised.reduce_sum().into()
+    })
+}
+
+/// `Σ l1 |x| + Σ l2 x²`; `l1` may be empty.
+pub fn penalty(x: &[f32], l1: &[f32], l2: &[f32]) -> f64 {
+    with_simd!(simd => {
+        let mut sum = f32x16::splat(simd, 0.0);
+        for at in (0..x.len()).step_by(LANES) {
+            let size = load(simd, x, at).abs();
+            let per_unit = load(simd, l2, at) * size;
+            sum = size.mul_add(if l1.is_empty() { per_unit } else { per_unit + load(simd, l1, at) }, sum);
+        }
+        sum.reduce_sum().into()
+    })
+}
+
+/// Moves `point` to `x`, and `gradient` to `raw + 2 l2 x`, and writes the changes to `s` and `y`.
+/// With `skip_zeros`, a parameter that stays at zero has no part in `y`.
+pub fn advance(
+    [x, raw, l2]: [&[f32]; 3],
+    [point, gradient, s, y]: [&mut [f32]; 4],
+    skip_zeros: bool,
+) {
+    with_simd!(simd => {
+        let zero = f32x16::splat(simd, 0.0);
+        for at in (0..x.len()).step_by(LANES) {
+            let (next, last) = (load(simd, x, at), load(simd, point, at));
+            let smooth = (load(simd, l2, at) * 2.0).mul_add(next, load(simd, raw, at));
+            let smooth = smooth.abs().simd_lt(NEGLIGIBLE).select(zero, smooth);
+            let mut change = smooth - load(simd, gradient, at);
+            if skip_zeros {
+                change = (next.abs() + last.abs()).simd_eq(0.0).select(zero, change);
+            }
+            (next - last).store_slice(&mut s[at..at + LANES]);
+            change.store_slice(&mut y[at..at + LANES]);
+            next.store_slice(&mut point[at..at + LANES]);
+            smooth.store_slice(&mut gradient[at..at + LANES]);
+        }
+    });
+}
+
+/// Writes the smallest subgradient of an objective with this smooth `gradient` and `Σ l1 |x|`.
+pub fn pseudo_gradient(out: &mut [f32], x: &[f32], gradient: &[f32], l1: &[f32]) {
+    with_simd!(simd => for at in (0..out.len()).step_by(LANES) {
+        let (x, smooth, l1) = (load(simd, x, at), load(simd, gradient, at), load(simd, l1, at));
+        let at_zero = (smooth + l1).min(0.0) + (smooth - l1).max(0.0);
+        x.simd_eq(0.0).select(at_zero, smooth + l1.copysign(x)).store_slice(&mut out[at..at + LANES]);
+    });
 }
 
 /// `a · b`.
@@ -32,7 +104,7 @@ pub fn dots(vectors: [&[i16]; 2], a: &[i16], b: &[f32]) -> [[f64; 2]; 2] {
         let pairs = vectors[0].as_chunks().0.iter().zip(vectors[1].as_chunks().0);
         for ((first, second), (a, b)) in pairs.zip(a.as_chunks().0.iter().zip(b.as_chunks().0)) {
             let (a, b) = (widen(simd, a), f32x16::load_array_ref(simd, b));
-            for (sums, vector) in sums.iter_mut().zip([widen(simd, first), widen(simd, second)]) {
+            for (sums, vector) in sums.iter_mut().zip(&[widen(simd, first), widen(simd, second)]) {
                 *sums = [vector.mul_add(a, sums[0]), vector.mul_add(b, sums[1])];
             }
         }

@@ -13,9 +13,9 @@ use std::collections::VecDeque;
 use super::job::Settings;
 use super::problem::Penalty;
 use super::{Iteration, Stop};
+use crate::lattice::LANES;
 use crate::lattice::rows::Aligned;
-use crate::lattice::simd::{LANES, vectorized};
-use crate::lattice::vectors::{combine, compress, dot, dots};
+use crate::lattice::vectors::{self, combine, compress, dot, dots};
 use crate::{Result, parallel};
 
 /// The parameters in a task: not a power of 2, so that vectors do not share cache sets.
@@ -23,8 +23,6 @@ const CHUNK: usize = 130 * LANES;
 /// A step must bring this share of the decrease that the slope promises.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_TRIALS: usize = 20;
-/// A smaller gradient is zero; its square would be denormal.
-const NEGLIGIBLE: f32 = 1e-15;
 
 /// Every vector's part for one run of parameters.
 struct Chunk<'a> {
@@ -112,45 +110,18 @@ impl Chunk<'_> {
     /// Writes the point at `step` along `direction` to `x`, and gives its penalty and the decrease
     /// that the slope promises there.
     fn try_step(&self, direction: &Direction, step: f64, x: &mut [f32]) -> [f64; 2] {
-        let length = x.len();
-        let (point, slope) = (&self.point[..length], &self.slope()[..length]);
+        let slope = self.slope();
         let terms = direction.memories.iter().flat_map(|&(memory, of_s, of_y)| {
             let [(s_scale, s), (y_scale, y)] = self.memory(memory);
             [((step * of_s * s_scale) as f32, s), ((step * of_y * y_scale) as f32, y)]
         });
         combine(x, ((step * direction.gradient) as f32, slope), &terms.collect::<Vec<_>>());
-        let has_l1 = !self.l1.is_empty();
-        let mut change = [0.0; CHUNK];
-        let change = &mut change[..length];
-        vectorized(
-            #[inline(always)]
-            || {
-                for i in 0..length {
-                    let orthant = if point[i] == 0.0 { -slope[i] } else { point[i] };
-                    let next = point[i] + x[i];
-                    x[i] = if has_l1 && next * orthant <= 0.0 { 0.0 } else { next };
-                    change[i] = x[i] - point[i];
-                }
-            },
-        );
-        [self.penalty(x), dot(change, slope)]
+        let promised = vectors::take_step(x, self.point, slope, !self.l1.is_empty());
+        [self.penalty(x), promised]
     }
 
     fn penalty(&self, x: &[f32]) -> f64 {
-        let mut per_unit = [0.0; CHUNK];
-        let per_unit = &mut per_unit[..x.len()];
-        vectorized(
-            #[inline(always)]
-            || {
-                per_unit.iter_mut().zip(x).zip(&*self.l2).for_each(|((out, x), l2)| *out = l2 * x);
-                per_unit
-                    .iter_mut()
-                    .zip(x)
-                    .zip(&*self.l1)
-                    .for_each(|((out, x), l1)| *out += l1.copysign(*x));
-            },
-        );
-        dot(x, per_unit)
+        vectors::penalty(x, self.l1, self.l2)
     }
 
     /// Moves to `x`, where the loss has the gradient `raw`, and remembers the step in `newest`.
@@ -165,30 +136,9 @@ impl Chunk<'_> {
         let length = x.len();
         let (mut s, mut y) = ([0.0; CHUNK], [0.0; CHUNK]);
         let (s, y) = (&mut s[..length], &mut y[..length]);
-        let (point, gradient) = (&mut self.point[..length], &mut self.gradient[..length]);
-        let (raw, l1, l2) = (&raw[..length], &self.l1[..], &self.l2[..length]);
-        let pseudo_gradient = &mut self.pseudo_gradient[..];
-        let has_l1 = !l1.is_empty();
-        vectorized(
-            #[inline(always)]
-            || {
-                for i in 0..length {
-                    let smooth = raw[i] + 2.0 * l2[i] * x[i];
-                    let smooth = if smooth.abs() < NEGLIGIBLE { 0.0 } else { smooth };
-                    // A parameter that L1 holds at zero is outside the space being searched.
-                    let is_held = has_l1 & (x[i] == 0.0) & (point[i] == 0.0);
-                    y[i] = if is_held { 0.0 } else { smooth - gradient[i] };
-                    s[i] = x[i] - point[i];
-                    (point[i], gradient[i]) = (x[i], smooth);
-                }
-                for (((out, &x), &smooth), &l1) in
-                    pseudo_gradient.iter_mut().zip(x).zip(&*gradient).zip(l1)
-                {
-                    let at_zero = (smooth + l1).min(0.0) + (smooth - l1).max(0.0);
-                    *out = if x == 0.0 { at_zero } else { smooth + l1.copysign(x) };
-                }
-            },
-        );
+        // A parameter that L1 holds at zero is outside the space being searched.
+        vectors::advance([x, raw, self.l2], [self.point, self.gradient, s, y], !self.l1.is_empty());
+        vectors::pseudo_gradient(self.pseudo_gradient, x, self.gradient, self.l1);
         for (at, vector) in [(2 * newest, s), (2 * newest + 1, y)] {
             self.scales[at] = compress(vector, &mut self.history[at * length..][..length]);
         }

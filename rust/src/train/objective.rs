@@ -1,8 +1,9 @@
 //! The negative log-likelihood of a whole problem and its gradient, on all threads.
 //!
-//! Weights become bundles' scores, those become slots' scores, the lattice replaces these by their
-//! gradient, and the transposed matrices carry it back. Each row is summed by one task, in a fixed
-//! order.
+//! Weights become bundles' scores. A *shard*, which is a run of batches, turns those into its slots'
+//! scores, has the lattice replace them by their gradient, and sums that by bundle while it is still
+//! in the cache. The shards' sums are then added, and carried back to the weights. Each row is
+//! summed by one task, in a fixed order.
 
 use std::ops::Range;
 
@@ -12,33 +13,89 @@ use super::term::Term;
 use crate::Result;
 use crate::lattice::rows::{self, Aligned, Rows, padded};
 use crate::parallel::{self, Control, Spares};
+use crate::store::Sparse;
 
-/// About how many slots make a task.
-const TASK_SLOTS: usize = 2048;
+/// The most slots in a shard, unless one batch has more.
+const SHARD_SLOTS: usize = 8192;
+/// Small data is still cut into about this many shards.
+const FEWEST_SHARDS: usize = 16;
 
-/// One term's rows: scores on the way there, and their gradient on the way back.
+struct Shard {
+    batches: Range<usize>,
+    slots: Range<usize>,
+    /// For each term: the bundles that the shard uses, by its own slots.
+    bundle_slots: Vec<Sparse>,
+}
+
+/// What one term needs.
 struct Buffers {
     /// `columns × width`, where the parameters are not simply that.
     weights: Option<Aligned>,
+    /// Scores on the way there, and their gradient on the way back.
     bundles: Aligned,
-    slots: Aligned,
+    /// Each shard's part of that gradient, for the bundles that it uses.
+    parts: Aligned,
+    /// Bundle by row of `parts`.
+    bundle_parts: Sparse,
 }
 
 /// A problem with the buffers to evaluate it.
 pub struct Objective<'a> {
     problem: &'a Problem<'a>,
     buffers: Vec<Buffers>,
-    /// Runs of batches, with their number of slots.
-    tasks: Vec<(Range<usize>, usize)>,
-    workspaces: Spares<Workspace>,
+    shards: Vec<Shard>,
+    /// With a shard's rows for each term.
+    workspaces: Spares<(Workspace, [Aligned; 2])>,
     scratch: Spares<Aligned>,
 }
 
+/// Gives each shard its matrix for `term`, and returns the matrix that adds their results.
+fn divide(term: &Term, shards: &mut [Shard]) -> Sparse {
+    let used = parallel::map(shards, |shard| {
+        let mut counts = vec![0u32; term.bundles.rows()];
+        let entries =
+            term.slots.offsets()[shard.slots.start]..term.slots.offsets()[shard.slots.end];
+        let mut used = Vec::new();
+        for &bundle in &term.slots.columns()[entries] {
+            if counts[bundle as usize] == 0 {
+                used.push(bundle);
+            }
+            counts[bundle as usize] += 1;
+        }
+        // Rows of equal length stand together, which lets the processor predict where each ends.
+        let mut keys: Vec<u64> = used
+            .iter()
+            .map(|&bundle| u64::from(counts[bundle as usize].min(8)) << 32 | u64::from(bundle))
+            .collect();
+        keys.sort_unstable();
+        let used: Vec<u32> = keys.into_iter().map(|key| key as u32).collect();
+        let mut moved = counts;
+        (0..).zip(&used).for_each(|(own, &bundle)| moved[bundle as usize] = own);
+        let slots = shard.slots.start as u32..shard.slots.end as u32;
+        let own = term.slots.select(slots, |bundle, value| Some((moved[bundle as usize], value)));
+        shard.bundle_slots.push(own.transposed(used.len()));
+        used
+    });
+    let mut part_bundles = Sparse::default();
+    used.into_iter().flatten().for_each(|bundle| part_bundles.push_row([(bundle, 1.0)]));
+    part_bundles.transposed(term.bundles.rows())
+}
+
 impl<'a> Objective<'a> {
-    /// Allocates the buffers.
+    /// Cuts the problem into shards, and allocates the buffers.
     pub fn new(problem: &'a Problem<'a>) -> Self {
-        let buffers = problem.terms.iter().map(|term| Buffers {
-            weights: (term.places.is_some() || term.base.is_some()).then(|| {
+        let total = problem.terms[0].slots.rows();
+        let offsets: Vec<usize> =
+            problem.batches.iter().map(|batch| batch.first_slot).chain([total]).collect();
+        let runs = parallel::runs(&offsets, SHARD_SLOTS.min(total / FEWEST_SHARDS)).into_iter();
+        let shard = |batches: Range<usize>| Shard {
+            slots: offsets[batches.start]..offsets[batches.end],
+            batches,
+            bundle_slots: Vec::new(),
+        };
+        let mut shards: Vec<Shard> = runs.map(shard).collect();
+        let buffers = problem.terms.iter().map(|term| {
+            let weights = (term.places.is_some() || term.base.is_some()).then(|| {
                 let mut weights =
                     Aligned::zeros(term.columns.len() * term.width + padded(term.width));
                 weights
@@ -46,21 +103,17 @@ impl<'a> Objective<'a> {
                     .zip(term.base.iter().flatten())
                     .for_each(|(weight, base)| *weight = *base);
                 weights
-            }),
-            bundles: Aligned::zeros(term.bundles.rows() * padded(term.width)),
-            slots: Aligned::zeros(term.slots.rows() * padded(term.width)),
+            });
+            let bundle_parts = divide(term, &mut shards);
+            Buffers {
+                weights,
+                bundles: Aligned::zeros(term.bundles.rows() * padded(term.width)),
+                parts: Aligned::zeros(bundle_parts.columns().len() * padded(term.width)),
+                bundle_parts,
+            }
         });
-        let mut offsets: Vec<usize> =
-            problem.batches.iter().map(|batch| batch.first_slot).collect();
-        offsets.push(problem.terms[0].slots.rows());
-        let tasks = parallel::runs(&offsets, TASK_SLOTS).into_iter();
-        Self {
-            problem,
-            buffers: buffers.collect(),
-            tasks: tasks.map(|run| (run.clone(), offsets[run.end] - offsets[run.start])).collect(),
-            workspaces: Spares::default(),
-            scratch: Spares::default(),
-        }
+        let buffers = buffers.collect();
+        Self { problem, buffers, shards, workspaces: Spares::default(), scratch: Spares::default() }
     }
 
     /// Gives the loss at the parameters `x`, without the penalty, and writes its gradient.
@@ -69,7 +122,7 @@ impl<'a> Objective<'a> {
         for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
             score_bundles(term, &x[range.start..], buffers);
         }
-        let (loss, pair_gradient) = self.solve_batches(&x[problem.pair_range()], control)?;
+        let (loss, pair_gradient) = self.solve_shards(&x[problem.pair_range()], control)?;
         for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
             carry_back(term, buffers, &mut gradient[range], &self.scratch);
         }
@@ -79,46 +132,57 @@ impl<'a> Objective<'a> {
         Ok(loss)
     }
 
-    fn solve_batches(&mut self, transitions: &[f32], control: &Control) -> Result<(f64, Vec<f64>)> {
+    fn solve_shards(&mut self, transitions: &[f32], control: &Control) -> Result<(f64, Vec<f64>)> {
         let problem = self.problem;
         let potentials = problem.potentials(transitions);
         let pairs = problem.job.targets.labels.pow(2);
         let mut bundles = Vec::new();
-        let mut task_rows: Vec<[&mut [f32]; 2]> =
-            self.tasks.iter().map(|_| Default::default()).collect();
+        let mut parts: Vec<[&mut [f32]; 2]> =
+            self.shards.iter().map(|_| Default::default()).collect();
         for (at, (term, buffers)) in problem.terms.iter().zip(&mut self.buffers).enumerate() {
             bundles.push(Rows::padded(&buffers.bundles, term.width));
-            let lengths = self.tasks.iter().map(|(_, slots)| slots * padded(term.width));
-            task_rows
+            let lengths =
+                self.shards.iter().map(|shard| shard.bundle_slots[at].rows() * padded(term.width));
+            parts
                 .iter_mut()
-                .zip(parallel::split(&mut buffers.slots, lengths))
-                .for_each(|(rows, part)| rows[at] = part);
+                .zip(parallel::split(&mut buffers.parts, lengths))
+                .for_each(|(parts, part)| parts[at] = part);
         }
-        let results =
-            parallel::map(self.tasks.iter().zip(task_rows), |((run, _), mut task_rows)| {
-                control.check()?;
+        let results = parallel::map(self.shards.iter().zip(parts), |(shard, parts)| {
+            self.workspaces.lend(|(workspace, slot_rows)| {
                 let (mut loss, mut pair_gradient) = (0.0, vec![0.0; pairs]);
-                self.workspaces.lend(|workspace| {
-                    for batch in &problem.batches[run.clone()] {
-                        let slots = batch.first_slot..batch.first_slot + batch.block.slots();
-                        let mut own: [&mut [f32]; 2] = Default::default();
-                        for (at, term) in problem.terms.iter().enumerate() {
-                            let length = slots.len() * padded(term.width);
-                            (own[at], task_rows[at]) =
-                                std::mem::take(&mut task_rows[at]).split_at_mut(length);
-                            rows::multiply(&term.slots, slots.clone(), bundles[at], own[at]);
-                        }
-                        loss += batch.loss(
-                            problem.job,
-                            &potentials,
-                            own.into(),
-                            &mut pair_gradient,
-                            workspace,
-                        );
+                for batch in &problem.batches[shard.batches.clone()] {
+                    control.check()?;
+                    let slots = batch.first_slot..batch.first_slot + batch.block.slots();
+                    let mut own: [&mut [f32]; 2] = Default::default();
+                    for (at, (term, all)) in problem.terms.iter().zip(&mut *slot_rows).enumerate() {
+                        let pitch = padded(term.width);
+                        let all = all.scratch(shard.slots.len() * pitch);
+                        own[at] = &mut all[(slots.start - shard.slots.start) * pitch..]
+                            [..slots.len() * pitch];
+                        rows::multiply(&term.slots, slots.clone(), bundles[at], own[at]);
                     }
-                });
+                    loss += batch.loss(
+                        problem.job,
+                        &potentials,
+                        own.into(),
+                        &mut pair_gradient,
+                        workspace,
+                    );
+                }
+                for (at, (term, matrix)) in
+                    problem.terms.iter().zip(&shard.bundle_slots).enumerate()
+                {
+                    rows::multiply(
+                        matrix,
+                        0..matrix.rows(),
+                        Rows::padded(&slot_rows[at], term.width),
+                        parts[at],
+                    );
+                }
                 Ok((loss, pair_gradient))
-            });
+            })
+        });
         results.into_iter().try_fold((0.0, vec![0.0; pairs]), |(total, mut totals), result| {
             let (loss, pair_gradient) = result?;
             totals.iter_mut().zip(pair_gradient).for_each(|(total, part)| *total += part);
@@ -147,12 +211,12 @@ fn score_bundles(term: &Term, x: &[f32], buffers: &mut Buffers) {
     rows::multiply_all(&term.bundles, weights, &mut buffers.bundles, padded(term.width));
 }
 
-/// From the gradient by the slots' scores to that by the term's parameters.
+/// From the shards' parts of the gradient to that by the term's parameters.
 fn carry_back(term: &Term, buffers: &mut Buffers, gradient: &mut [f32], scratch: &Spares<Aligned>) {
     let width = term.width;
     rows::multiply_all(
-        &term.bundle_slots,
-        Rows::padded(&buffers.slots, width),
+        &buffers.bundle_parts,
+        Rows::padded(&buffers.parts, width),
         &mut buffers.bundles,
         padded(width),
     );

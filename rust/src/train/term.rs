@@ -17,8 +17,6 @@ pub struct Term {
     pub slots: Sparse,
     /// Bundle by column, scaled.
     pub bundles: Sparse,
-    /// The transpose of `slots`.
-    pub bundle_slots: Sparse,
     /// The transpose of `bundles`.
     pub column_bundles: Sparse,
     /// The columns.
@@ -41,11 +39,17 @@ impl Term {
     ) -> Self {
         let Design { slots, bundles, columns, column_of } = design;
         let width = outcomes.len();
-        let bundle_slots = slots.transposed(bundles.rows());
         let places = if !settings.all_possible_states || settings.min_freq > 0.0 {
             let sizes = bundles.filter_map(|column, value| Some((column, value.abs().max(SEEN))));
             let sizes = sizes.transposed(columns.len());
-            Some(observed(&bundle_slots, &sizes, outcomes, settings.min_freq as f32, observe))
+            Some(observed(
+                &slots,
+                bundles.rows(),
+                &sizes,
+                outcomes,
+                settings.min_freq as f32,
+                observe,
+            ))
         } else if outcomes.contains(&false) {
             Some((0..columns.len() * width).filter(|place| outcomes[place % width]).collect())
         } else {
@@ -55,17 +59,7 @@ impl Term {
             (value != 0.0).then(|| (column, value * columns[column as usize].scale()))
         });
         let column_bundles = bundles.transposed(columns.len());
-        Self {
-            width,
-            slots,
-            bundles,
-            bundle_slots,
-            column_bundles,
-            columns,
-            column_of,
-            places,
-            base: None,
-        }
+        Self { width, slots, bundles, column_bundles, columns, column_of, places, base: None }
     }
 
     /// The number of parameters.
@@ -136,16 +130,20 @@ impl Term {
 
 /// The places at which a column was seen with an outcome, and often enough.
 fn observed(
-    bundle_slots: &Sparse,
+    slots: &Sparse,
+    bundles: usize,
     column_sizes: &Sparse,
     outcomes: &[bool],
     min_freq: f32,
     observe: impl Fn(usize, &mut [f32]) + Sync,
 ) -> Vec<usize> {
     let (width, pitch) = (outcomes.len(), padded(outcomes.len()));
-    let mut counts = Aligned::zeros(bundle_slots.rows() * pitch);
-    for (bundle, row) in counts.chunks_exact_mut(pitch).enumerate() {
-        bundle_slots.columns_of(bundle).iter().for_each(|&slot| observe(slot as usize, row));
+    let mut counts = Aligned::zeros(bundles * pitch);
+    for slot in 0..slots.rows() {
+        slots
+            .columns_of(slot)
+            .iter()
+            .for_each(|&bundle| observe(slot, &mut counts[bundle as usize * pitch..]));
     }
     let places = parallel::map(rows::tasks(column_sizes, width), |columns| {
         let mut sums = vec![0.0; columns.len() * width];
