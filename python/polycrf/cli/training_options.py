@@ -15,8 +15,8 @@ RECIPES: dict[str, Callable[..., Recipe]] = {"bagging": Bagging, "knockout": Kno
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "features": {
-        "type": click.Choice(list(FEATURE_SETS), case_sensitive=False),
-        "help": f"[default: {DEFAULT_FEATURES}]",
+        "metavar": "SET",
+        "help": f"{', '.join(FEATURE_SETS)} or a file from select.  [default: {DEFAULT_FEATURES}]",
     },
     "columns": {"metavar": "NAMES", "help": "Extra CoNLL columns to use as features, as 2,3."},
     "c1": {"type": float, "metavar": "X", "help": "The L1 penalty.  [default: 0]"},

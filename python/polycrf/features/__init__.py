@@ -4,8 +4,15 @@ from polycrf.features.composition import Combination, ExtraColumn, Window
 from polycrf.features.context import Boundaries, Headers, Threads
 from polycrf.features.extraction import Extraction, Strategy, extract
 from polycrf.features.functions import SentenceFunction, WordFunction
+from polycrf.features.only import Only
 from polycrf.features.report import report
-from polycrf.features.sets import DEFAULT_FEATURES, FEATURE_SETS, Features, get_features
+from polycrf.features.sets import (
+    DEFAULT_FEATURES,
+    FEATURE_SETS,
+    Features,
+    get_features,
+    save_features,
+)
 from polycrf.features.words import Regex, WordRule, ends_with, inside, word_list
 
 __all__ = [
@@ -17,6 +24,7 @@ __all__ = [
     "Extraction",
     "Features",
     "Headers",
+    "Only",
     "Regex",
     "SentenceFunction",
     "Strategy",
@@ -29,5 +37,6 @@ __all__ = [
     "get_features",
     "inside",
     "report",
+    "save_features",
     "word_list",
 ]

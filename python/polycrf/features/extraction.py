@@ -65,6 +65,14 @@ class Extraction:
         words = self.words if words is None else words
         return replace(self, words=words, offset=self.offset + offset, prefix=self.prefix + prefix)
 
+    def add_only(self, strategy: Strategy, classes: Iterable[str], names: Iterable[str]) -> None:
+        """Add those of the strategy's features that have one of the `classes` or `names`."""
+        self._flush()
+        self._builder.push_filter(*([self.prefix + n for n in part] for part in (classes, names)))
+        strategy.add_to(self)
+        self._flush()
+        self._builder.pop_filter()
+
     def so_far(self) -> _core.Store:
         """The features that have been added, by sentence."""
         self._flush()

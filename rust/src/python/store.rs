@@ -242,6 +242,14 @@ impl Builder {
         Ok(self.0.end_layer(choices.0)?)
     }
 
+    fn push_filter(&mut self, classes: Vec<String>, names: Vec<String>) {
+        self.0.push_filter(classes, names);
+    }
+
+    fn pop_filter(&mut self) {
+        self.0.pop_filter();
+    }
+
     fn copy(&self) -> Self {
         Self(self.0.clone())
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::{Sparse, Store, Vocabulary};
 use crate::Result;
 use crate::error::ensure;
@@ -15,6 +17,13 @@ pub enum Names {
     Fixed(Arc<Vocabulary>),
 }
 
+/// The features that may be added: those of some classes, and some more by name.
+#[derive(Clone)]
+struct Filter {
+    classes: HashSet<String>,
+    names: HashSet<String>,
+}
+
 /// Collects bundles in *layers*. A layer gives each token at most one of its bundles.
 #[derive(Clone)]
 pub struct Builder {
@@ -25,6 +34,7 @@ pub struct Builder {
     layered: usize,
     /// What every name in the open layer begins with.
     prefix: String,
+    filters: Vec<Filter>,
 }
 
 impl Builder {
@@ -36,6 +46,7 @@ impl Builder {
             layers: Vec::new(),
             layered: 0,
             prefix: String::new(),
+            filters: Vec::new(),
         }
     }
 
@@ -44,9 +55,22 @@ impl Builder {
         prefix.clone_into(&mut self.prefix);
     }
 
+    /// Drops every feature but those of these `classes` or `names`, until [`Self::pop_filter`].
+    pub fn push_filter(&mut self, classes: Vec<String>, names: Vec<String>) {
+        self.filters.push(Filter {
+            classes: classes.into_iter().collect(),
+            names: names.into_iter().collect(),
+        });
+    }
+
+    /// Ends the newest filter.
+    pub fn pop_filter(&mut self) {
+        self.filters.pop();
+    }
+
     /// Adds a feature to the open bundle.
     #[inline]
-    pub fn add(&mut self, name: &str, class_length: impl FnOnce() -> usize, value: f32) {
+    pub fn add(&mut self, name: &str, class_length: impl Fn() -> usize, value: f32) {
         let prefix = self.prefix.len();
         let name = if prefix == 0 {
             name
@@ -54,7 +78,11 @@ impl Builder {
             self.prefix.push_str(name);
             &self.prefix
         };
+        let passes = self.filters.iter().all(|filter| {
+            filter.classes.contains(&name[..prefix + class_length()]) || filter.names.contains(name)
+        });
         let feature = match &mut self.names {
+            _ if !passes => None,
             Names::Growing(vocabulary) => Some(vocabulary.intern(name, || prefix + class_length())),
             Names::Fixed(vocabulary) => vocabulary.find(name),
         };
