@@ -6,6 +6,7 @@ from polycrf.crf import CRF
 from polycrf.ensemble import Bagging, Knockout
 from polycrf.errors import InputError, InputWarning
 from polycrf.frozen import freeze
+from polycrf.pipeline import tag_files
 from polycrf.reading import read
 from polycrf.tagger import Entity, Tagged, Tagger, evaluate, load, load_crf, train
 from polycrf.writing import write
@@ -29,6 +30,7 @@ __all__ = [
     "load",
     "load_crf",
     "read",
+    "tag_files",
     "train",
     "write",
 ]

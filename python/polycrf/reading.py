@@ -15,7 +15,7 @@ from polycrf import frozen
 from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError
 from polycrf.files import StrPath, stored_kind
-from polycrf.formats import ReadOptions, Source, read_source, read_with_others
+from polycrf.formats import ReadOptions, Source, get_format, mail, read_with_others, sources_in
 from polycrf.progress import Progress, silent
 from polycrf.text import DEFAULT_TOKENIZER, Tokenizer
 from polycrf.text.building import build_corpus
@@ -63,6 +63,26 @@ def read_parts(
     paths: Paths, *, streaming: bool = False, **choices: Unpack[Choices]
 ) -> Iterator[Document | Corpus]:
     """The input before any tokenising: documents, and corpora where it comes with tokens."""
+    for source, name, options in _inputs(paths, streaming, choices):
+        yield from _read(source, name, options)
+
+
+def read_undecoded(
+    paths: Paths, **choices: Unpack[Choices]
+) -> Iterator[Document | Corpus | mail.RawMessage]:
+    """What `read_parts` streams, but with mail as it is stored, for other processes to decode."""
+    for source, name, options in _inputs(paths, True, choices):
+        yield from mail.raw_messages(source) if name == "mail" else _read(source, name, options)
+
+
+def _read(source: Source, name: str | None, options: ReadOptions) -> Iterable[Document | Corpus]:
+    return get_format(name).read(source, options) if name else [_frozen(source, options)]
+
+
+def _inputs(
+    paths: Paths, streaming: bool, choices: Choices
+) -> Iterator[tuple[Source, str | None, ReadOptions]]:
+    """Each source with its format, which is None for a frozen corpus, and how to read it."""
     if unknown := sorted(choices.keys() - Choices.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     tokens = _columns(choices.get("token_column"))
@@ -78,9 +98,10 @@ def read_parts(
     for path in (path for path, place in zip(listed, places, strict=True) if place not in taken):
         with _opened(path) as source:
             if stored_kind(source.path):
-                yield _frozen(source, options)
+                yield source, None, options
             else:
-                yield from read_source(source, options, choices.get("input_format"))
+                for part, name in sources_in(source, choices.get("input_format")):
+                    yield part, name, options
 
 
 def _frozen(source: Source, options: ReadOptions) -> Corpus:
@@ -127,7 +148,7 @@ def _corpora(
     for tokenised, run in groupby(parts, lambda part: isinstance(part, Corpus)):
         if tokenised:
             for corpus in cast(Iterator[Corpus], run):
-                yield from _pieces(corpus if labelled else corpus.with_labels(None), characters)
+                yield from pieces(corpus if labelled else corpus.with_labels(None), characters)
             continue
         documents = cast(Iterator[Document], run)
         if not labelled:
@@ -154,7 +175,7 @@ def batches(
         yield batch
 
 
-def _pieces(corpus: Corpus, characters: int | None) -> Iterator[Corpus]:
+def pieces(corpus: Corpus, characters: int | None = BATCH_CHARACTERS) -> Iterator[Corpus]:
     """The corpus in runs of documents, at about five characters a token."""
     if characters is None or 5 * corpus.token_count <= characters:
         yield corpus

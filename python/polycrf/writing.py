@@ -17,14 +17,14 @@ from polycrf.reading import Choices, Paths, read, read_parts
 
 OUTPUT_FORMATS = ("conll", "jsonl")
 
-_BY_SUFFIX = dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl") | dict.fromkeys(
+FORMAT_BY_SUFFIX = dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl") | dict.fromkeys(
     (".conll", ".iob", ".iob2", ".bio", ".tsv"), "conll"
 )
 
 
 def format_for(path: StrPath) -> str:
     """The output format that a file's name asks for."""
-    if name := _BY_SUFFIX.get(Path(path).suffix.lower()):
+    if name := FORMAT_BY_SUFFIX.get(Path(path).suffix.lower()):
         return name
     raise InputError("the name gives no format: end it in .conll or .jsonl, or use --format", path)
 

@@ -1,6 +1,5 @@
-"""Messages and progress bars on standard error, and text made safe for a terminal."""
+"""Messages and progress bars on standard error."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -9,15 +8,9 @@ from contextlib import contextmanager
 import click
 
 from polycrf.progress import Progress
+from polycrf.text.printing import printable as printable
 
-# Control characters other than the line feed, marks that reorder text, and lone surrogates.
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BETWEEN_LINES = 5
-
-
-def printable(text: str) -> str:
-    """`text` with everything that a terminal would obey spelled out as an escape."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(message: str) -> None:

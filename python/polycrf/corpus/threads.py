@@ -1,8 +1,8 @@
 """Who replies to whom: thread graphs (report, 3.1.6), and how mail headers give one."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self, TypeAlias
@@ -212,40 +212,63 @@ def mail_threads(headers: Iterable[Mapping[str, str]]) -> ThreadGraph:
     those, a "Re:" or "Fwd:" replies to the latest message before it that has its subject. Copies
     of a message share its parent and conversation, and a link that would close a cycle is left out.
     """
-    ancestors: list[list[str]] = []  # Nearest first.
-    originals: list[int] = []
-    nodes: dict[str, int] = {}
-    topics: dict[str, list[tuple[int, str, bool]]] = defaultdict(list)
-    for index, fields in enumerate(headers):
+    # Identifiers and subjects are held as hashes, 0 for none, so that millions of messages fit.
+    names, ancestors, edges, topics = array("q"), array("q"), array("q", [0]), array("q")
+    dates, orphans = [], bytearray()
+    for fields in headers:
         get = {name.lower(): str(value or "") for name, value in fields.items()}.get
-        own = _message_ids(get("message-id", ""))
-        originals.append(nodes.setdefault(own[0], index) if own else index)
-        ancestors.append(
+        names.append(hash(message_id(get("message-id", ""))))
+        nearest_first = (
             _message_ids(get("in-reply-to", ""))[:1] + _message_ids(get("references", ""))[::-1]
         )
+        ancestors.extend(map(hash, nearest_first))
+        edges.append(len(ancestors))
         topic, is_reply = _topic(get("subject", ""))
-        if topic and originals[index] == index:
-            topics[topic].append((index, get("date", ""), is_reply and not ancestors[index]))
+        topics.append(hash(topic))
+        dates.append(get("date", ""))
+        orphans.append(is_reply and not nearest_first)
 
-    count = len(originals)
-    for names in ancestors:
-        for name in names:
-            nodes.setdefault(name, count + len(nodes))  # An absent message.
-    by_subject = dict(link for messages in topics.values() for link in _subject_links(messages))
-    conversations, trees = _DisjointSets(count + len(nodes)), _DisjointSets(count)
+    count = len(names)
+    # A node is the first message of a name. Those from `count` up stand for absent messages.
+    _, firsts, numbers = np.unique(np.append(names, ancestors), True, True)
+    nodes = firsts[numbers]
+    nodes[nodes >= count] = count + numbers[nodes >= count]
+    originals = np.where(np.asarray(names) != 0, nodes[:count], np.arange(count))
+    subjects = np.where(originals == np.arange(count), topics, 0)
+    by_subject = {
+        child: parent
+        for same in _same_subjects(subjects, np.asarray(orphans) > 0)
+        for child, parent in _subject_links([(i, dates[i], bool(orphans[i])) for i in same])
+    }
+    conversations, trees = _DisjointSets(count + len(firsts)), _DisjointSets(count)
     parents = np.full(count, -1, np.int64)
-    for index, original in enumerate(originals):
+    for index, original in enumerate(map(int, originals)):
         if original != index:
             conversations.merge(index, original)
             parents[index] = parents[original]
             continue
         candidates = [by_subject[index]] if index in by_subject else []
-        for node in candidates or [nodes[name] for name in ancestors[index]]:
+        for node in candidates or nodes[count + edges[index] : count + edges[index + 1]].tolist():
             conversations.merge(index, node)
             if node < count and parents[index] < 0 and trees.merge(index, node):
                 parents[index] = node
     replies = np.flatnonzero(parents >= 0)
     return ThreadGraph._assemble(replies, parents[replies], conversations.labels(count), "document")
+
+
+def message_id(value: str) -> str:
+    """The identifier in a Message-ID field, or "" if it has none."""
+    return next(iter(_message_ids(value)), "")
+
+
+def seconds_of(date: str) -> int | None:
+    """The time in a Date field, in seconds since 1970. One without a zone counts as UTC."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    try:
+        return mktime_tz(parsed) if (parsed := parsedate_tz(date)) else None
+    except (OverflowError, ValueError):
+        return None
 
 
 def _message_ids(value: str) -> list[str]:
@@ -264,18 +287,21 @@ def _topic(subject: str) -> tuple[str, bool]:
     return ("" if topic in ("(no subject)", "no subject") else topic), is_reply
 
 
+def _same_subjects(subjects: Indices, orphans: NDArray[np.bool_]) -> Iterator[list[int]]:
+    """The messages of each subject, other than 0, under which one needs a parent."""
+    order = np.argsort(subjects, kind="stable")
+    wanted, ordered = np.unique(subjects[orphans & (subjects != 0)]), subjects[order]
+    for low, high in zip(
+        *(ordered.searchsorted(wanted, s) for s in ("left", "right")), strict=True
+    ):
+        yield order[low:high].tolist()
+
+
 def _subject_links(messages: list[tuple[int, str, bool]]) -> list[tuple[int, int]]:
     """Child and parent among the `(index, date, needs a parent)` of one subject."""
-    if len(messages) < 2 or not any(needs for _, _, needs in messages):
-        return []
-    from email.utils import mktime_tz, parsedate_tz
-
     timed, seconds = [], None
     for index, date, needs in messages:  # One without a date follows the one before it in the file.
-        try:
-            seconds = mktime_tz(parsed) if (parsed := parsedate_tz(date)) else seconds
-        except (OverflowError, ValueError):
-            parsed = None
+        seconds = seconds if (own := seconds_of(date)) is None else own
         timed.append((seconds, index, needs))
     earliest = next((seconds for seconds, _, _ in timed if seconds is not None), 0)
     ordered = sorted((earliest if s is None else s, index, needs) for s, index, needs in timed)
@@ -290,7 +316,7 @@ class _DisjointSets:
     """Union-find with path halving. A set is named after its smallest member."""
 
     def __init__(self, count: int) -> None:
-        self._above = list(range(count))
+        self._above = array("q", range(count))
 
     def _find(self, node: int) -> int:
         above = self._above

@@ -7,11 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError, InputWarning
 from polycrf.formats.source import Format, ReadOptions, Source
 
-__all__ = ["FORMATS", "Format", "ReadOptions", "Source", "get_format", "read_source", "recognise"]
+__all__ = ["FORMATS", "Format", "ReadOptions", "Source", "get_format", "recognise", "sources_in"]
 
 # Each name, with "_" for "-", is a module of this package that is a `Format`. They are asked in
 # this order whether they recognise a source, so the ones that accept the most come last.
@@ -41,14 +40,12 @@ def recognise(source: Source) -> str | None:
     return next((name for name in FORMATS if get_format(name).recognises(source)), None)
 
 
-def read_source(
-    source: Source, options: ReadOptions, input_format: str | None = None
-) -> Iterator[Document | Corpus]:
-    """What a file holds, or what a folder and those below it hold, in order of name."""
+def sources_in(source: Source, input_format: str | None = None) -> Iterator[tuple[Source, str]]:
+    """A file, or what a folder and those below it hold in order of name, each with its format."""
     if source.is_folder:
-        yield from _read_folder(source, options, input_format)
+        yield from _in_folder(source, input_format)
     elif name := input_format or recognise(source):
-        yield from get_format(name).read(source, options)
+        yield source, name
     else:
         raise source.error(
             "this is not a text file in a format that polycrf reads: unpack it if it is"
@@ -67,16 +64,14 @@ def read_with_others(paths: Sequence[Path], input_format: str | None) -> set[Pat
     return taken
 
 
-def _read_folder(
-    folder: Source, options: ReadOptions, input_format: str | None
-) -> Iterator[Document | Corpus]:
+def _in_folder(folder: Source, input_format: str | None) -> Iterator[tuple[Source, str]]:
     parts = list(_parts(folder, input_format, set()))
     taken = read_with_others([path for path, _ in parts], input_format)
     for path, name in parts:
         if path in taken or not taken.isdisjoint(path.parents):
             continue
         if name:
-            yield from get_format(name).read(Source.of(path), options)
+            yield Source.of(path), name
         else:
             warnings.warn(f"{path}: left out, as it is not text", InputWarning, stacklevel=2)
 

@@ -37,7 +37,7 @@ def record_of(document: Document) -> dict[str, Any]:
 def write(documents: Iterable[Document], stream: TextIO) -> None:
     """Write each document on a line."""
     for document in documents:
-        _write_record(record_of(document), stream)
+        write_record(record_of(document), stream)
 
 
 def write_corpus(corpus: Corpus, stream: TextIO) -> None:
@@ -54,12 +54,13 @@ def write_corpus(corpus: Corpus, stream: TextIO) -> None:
         record["scheme"] = None if corpus.labels is None else corpus.labels.scheme
         if corpus.columns:
             record["columns"] = {name: c.strings(*extent) for name, c in corpus.columns.items()}
-        _write_record(record, stream)
+        write_record(record, stream)
 
 
-def _write_record(record: dict[str, Any], stream: TextIO) -> None:
+def write_record(record: dict[str, Any], stream: TextIO) -> None:
+    """Write a JSON object on a line."""
     try:
         line = json.dumps(record, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError) as error:
-        raise InputError(f"document {record['id']} holds what JSON cannot: {error}") from error
+        raise InputError(f"document {record.get('id')} holds what JSON cannot: {error}") from error
     stream.write(_ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n")

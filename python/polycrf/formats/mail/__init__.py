@@ -17,6 +17,7 @@ from polycrf.formats.source import ReadOptions, Source
 __all__ = [
     "RawMessage",
     "UnreadableMessage",
+    "charset_problem",
     "decode",
     "decode_all",
     "raw_messages",
@@ -101,17 +102,22 @@ def decode_all(messages: Iterable[RawMessage]) -> Iterator[Document]:
             left_out += 1
             warnings.warn(str(error), UnreadableMessage, stacklevel=2)
             continue
-        if "\ufffd" in document.text or "\ufffd" in "".join(document.meta["headers"].values()):
-            warnings.warn(
-                f"{message.path}:{message.line}: some characters are not in the message's charset "
-                "(UTF-8 if it names none), and stand as \\ufffd",
-                InputWarning,
-                stacklevel=2,
-            )
+        if problem := charset_problem(document):
+            warnings.warn(problem, InputWarning, stacklevel=2)
         yield document
     if left_out and count > 1:
         summary = f"{left_out:,} of {count:,} messages could not be read"
         warnings.warn(summary, InputWarning, stacklevel=2)
+
+
+def charset_problem(message: Document) -> str | None:
+    """The warning for a message in which some bytes could not be decoded."""
+    if "\ufffd" not in message.text and "\ufffd" not in "".join(message.meta["headers"].values()):
+        return None
+    return (
+        f"{message.source}:{message.line}: some characters are not in the message's charset "
+        "(UTF-8 if it names none), and stand as \\ufffd"
+    )
 
 
 def _is_maildir(folder: Path) -> bool:
