@@ -3,7 +3,7 @@
 from polycrf._core import __version__
 from polycrf.corpus import Corpus, Document, Reviewed, Span
 from polycrf.crf import CRF
-from polycrf.ensemble import Bagging, Knockout
+from polycrf.ensemble import Bagging, Clones, Ivoting, Knockout, Mixture, Specialists
 from polycrf.errors import InputError, InputWarning
 from polycrf.frozen import freeze
 from polycrf.pipeline import tag_files
@@ -14,14 +14,18 @@ from polycrf.writing import write
 __all__ = [
     "CRF",
     "Bagging",
+    "Clones",
     "Corpus",
     "Document",
     "Entity",
     "InputError",
     "InputWarning",
+    "Ivoting",
     "Knockout",
+    "Mixture",
     "Reviewed",
     "Span",
+    "Specialists",
     "Tagged",
     "Tagger",
     "__version__",

@@ -12,6 +12,7 @@ __all__ = [
     "KNOCKED_OUT",
     "MAX_LABELS",
     "Builder",
+    "Counter",
     "Model",
     "Store",
     "Template",
@@ -20,12 +21,15 @@ __all__ = [
     "bag",
     "best_paths",
     "best_paths_of",
-    "count_votes",
+    "features_on",
     "fit_each",
     "marginals",
     "read_sequences",
     "require_floats",
     "span_probabilities",
+    "take_sequences",
+    "thin_tokens",
+    "tokens_with",
 ]
 
 __version__: str
@@ -122,6 +126,23 @@ class Model:
     def base_id(self) -> int:
         """The same for models that share their unedited weights."""
 
+@final
+class Counter:
+    """Running counts of votes. Ties are random with a `seed`, and else go to the last label."""
+
+    def __new__(
+        cls,
+        labels: int,
+        offsets: ArrayLike,
+        allowed: Constraints | None = None,
+        seed: int | None = None,
+        handicap: tuple[int, float] | None = None,
+    ) -> Self: ...
+    def add(self, ballot: ArrayLike) -> None: ...
+    def winners(self) -> NDArray[np.int16]: ...
+    def counts(self) -> NDArray[np.uint32]: ...
+    def settled(self, remaining: int) -> NDArray[np.bool_]: ...
+
 def read_sequences(
     sequences: Iterable[Iterable[Any]], vocabulary: Vocabulary | None = None, grow: bool = False
 ) -> Store: ...
@@ -147,9 +168,12 @@ def best_paths_of(
     allowed: Constraints | None = None,
     threads: int | None = None,
 ) -> NDArray[np.uint16]: ...
-def count_votes(
-    paths: ArrayLike, labels: int, offsets: ArrayLike, seed: int
-) -> NDArray[np.float32]: ...
+def take_sequences(store: Store, sequences: ArrayLike) -> Store: ...
+def tokens_with(store: Store, features: ArrayLike) -> NDArray[np.bool_]: ...
+def features_on(store: Store, tokens: ArrayLike) -> NDArray[np.bool_]: ...
+def thin_tokens(
+    store: Store, tokens: ArrayLike, features: ArrayLike, rule: str, amount: float, seed: int
+) -> Store: ...
 def marginals(
     model: Model, store: Store, allowed: Constraints | None = None, threads: int | None = None
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...

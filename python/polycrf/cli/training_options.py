@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
-from polycrf.crf import Recipe
 from polycrf.crf.settings import ALGORITHMS
-from polycrf.ensemble import Bagging, Knockout
+from polycrf.ensemble import Clones, from_text, kinds
 from polycrf.features import DEFAULT_FEATURES, FEATURE_SETS, ExtraColumn
 
-RECIPES: dict[str, Callable[..., Recipe]] = {"bagging": Bagging, "knockout": Knockout}
+_RECIPE_FIELDS = {"members": "members", "vote": "vote", "sample": "sampling"}
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "features": {
@@ -33,10 +32,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "sequence_type": {"metavar": "TYPE", "help": "sentence or document.  [default: sentence]"},
     "unconstrained": {"is_flag": True, "help": "Allow label sequences such as O, I-PER."},
     "ensemble": {
-        "type": click.Choice(["none", *RECIPES], case_sensitive=False),
-        "help": "[default: none]",
+        "metavar": "NAME[:K=V]",
+        "help": f"{', '.join(sorted(kinds('ensemble')))}.  [default: none]",
     },
     "members": {"type": int, "metavar": "N", "help": "[default: 50 bags, or 10 knockouts]"},
+    "sample": {
+        "metavar": "NAME[:X]",
+        "multiple": True,
+        "help": "Such as bags:0.6, classes:count=15.",
+    },
+    "edit": {"metavar": "NAME[:X]", "multiple": True, "help": "Such as flip:0.01, threshold:0.1."},
+    "vote": {"metavar": "NAME[:X]", "help": "Such as marginals, sentence, thread."},
     "seed": {"type": int, "metavar": "N", "help": "[default: 0]"},
     "threads": {"type": click.IntRange(1), "metavar": "N", "help": "[default: one a core]"},
 }
@@ -48,7 +54,7 @@ def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def gathered(*arguments: Any, **options: Any) -> Any:
         given = {name: options.pop(name) for name in _OPTIONS}
-        given = {name: value for name, value in given.items() if value is not None}
+        given = {name: value for name, value in given.items() if value not in (None, ())}
         return command(*arguments, training=_keywords(given), **options)
 
     for name, settings in reversed(_OPTIONS.items()):
@@ -63,14 +69,23 @@ def _keywords(given: dict[str, Any]) -> dict[str, Any]:
         given["features"] = [given.get("features", DEFAULT_FEATURES), *columns]
     if given.get("transition_classes", "all") != "all":
         given["transition_classes"] = _names(given["transition_classes"])
-    size = [given.pop("members")] if "members" in given else []
-    if given.get("ensemble", "none") != "none":
-        given["ensemble"] = RECIPES[given["ensemble"]](*size)
-    elif size:
-        raise click.UsageError("--members needs --ensemble, such as --ensemble bagging.")
-    else:
-        given["ensemble"] = None
+    given["ensemble"] = _recipe(given)
     return given
+
+
+def _recipe(given: dict[str, Any]) -> Any:
+    """Takes the options of an ensemble out of `given`."""
+    name, edits = given.pop("ensemble", "none"), given.pop("edit", ())
+    options = [option for option in _RECIPE_FIELDS if option in given]
+    fields = {_RECIPE_FIELDS[option]: given.pop(option) for option in options}
+    if name.lower().startswith("clones") and edits:
+        return from_text(name, "ensemble", edits=edits, **fields)
+    if name.lower() == "none" and options:
+        raise click.UsageError(f"--{options[0]} needs --ensemble, such as --ensemble bagging.")
+    recipe = None if name.lower() == "none" else from_text(name, "ensemble", **fields)
+    return (
+        Clones(1, edits, of=recipe, vote=getattr(recipe, "vote", Clones.vote)) if edits else recipe
+    )
 
 
 def _names(listed: str) -> list[str]:

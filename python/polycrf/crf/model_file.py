@@ -45,7 +45,7 @@ class ModelFile:
         vocabulary, kept = self.vocabulary, None
         # An edit chooses weights by their feature's number, so then no feature may go.
         if not any(member.edits for member in self.members) and self.prunable:
-            kept = np.flatnonzero(reduce(np.logical_or, map(_used, bases.values())))
+            kept = np.flatnonzero(reduce(np.logical_or, map(weighted_features, bases.values())))
             vocabulary = vocabulary.take(kept) if len(kept) < len(vocabulary) else vocabulary
         arrays = vocabulary_arrays(vocabulary)
         arrays |= {f"user/{name}": array for name, array in self.user_arrays.items()}
@@ -100,7 +100,8 @@ def _checksum(meta: dict[str, Any], arrays: Arrays) -> int:
     return checksum
 
 
-def _used(model: _core.Model) -> NDArray[np.bool_]:
+def weighted_features(model: _core.Model) -> NDArray[np.bool_]:
+    """Which features have any weight."""
     used: NDArray[np.bool_] = np.einsum("fl->f", np.abs(model.state())) > 0
     used[model.edge_features()] = True
     return used

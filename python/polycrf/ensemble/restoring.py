@@ -10,7 +10,6 @@ from polycrf.errors import InputError
 
 _KINDS: dict[str, Callable[[Sequence[_core.Model], dict[str, Any]], Predictor]] = {
     "single": lambda members, facts: Single(members[0], facts),
-    "vote": lambda members, facts: Ensemble(members, facts["seed"]),
 }
 
 
@@ -18,6 +17,8 @@ def restore_predictor(file: ModelFile) -> Predictor:
     """The predictor that described itself in `file`."""
     facts = dict(file.predictor)
     kind = facts.pop("kind")
+    if kind == "vote":
+        return Ensemble.restore(file.members, file.labels, facts)
     if kind not in _KINDS:
         raise InputError(f"a model of the kind {kind!r} needs a later polycrf: upgrade it")
     return _KINDS[kind](file.members, facts)

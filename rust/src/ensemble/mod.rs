@@ -1,9 +1,9 @@
 //! Many CRFs on one store.
 
-mod bagging;
 mod members;
+mod sampling;
 mod voting;
 
-pub use bagging::bag;
 pub use members::{predict_each, train_each};
-pub use voting::count_votes;
+pub use sampling::{Keep, bag, features_on, take_sequences, thin_tokens, tokens_with};
+pub use voting::{Counter, Rule};

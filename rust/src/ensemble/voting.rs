@@ -1,33 +1,231 @@
-//! Counting the members' votes.
+//! Running counts of the members' votes (report 5.2.1).
+//!
+//! A ballot raises a label's score by at most one and lowers none, so a label that leads by `k`
+//! still leads after fewer than `k` more ballots. Asking for the winners looks only at the tokens
+//! whose lead may be gone, which makes asking after every ballot about as cheap as counting it.
+
+use std::ops::Range;
 
 use crate::error::ensure;
+use crate::lattice::Chain;
+use crate::lattice::rows::{Aligned, padded};
+use crate::lattice::viterbi::best_path;
+use crate::model::{Constraints, MAX_LABELS};
 use crate::store::are_offsets;
-use crate::{Result, random};
+use crate::{Error, Result, memory, random};
 
-/// The most that chance adds to a label's votes.
+/// A token with no vote.
+const MISSING: i16 = -1;
+/// The most that breaking ties adds to a label's score.
 const TIE_BREAK: f32 = 1.0 / 64.0;
 
-/// The `tokens × labels` votes of `members × tokens` labels, each with a small random part that
-/// breaks ties. That part depends on the token's sequence alone, not on what is tagged beside it.
-pub fn count_votes(paths: &[u16], labels: usize, offsets: &[usize], seed: u64) -> Result<Vec<f32>> {
-    let tokens = offsets.last().copied().unwrap_or(0);
-    ensure!(
-        labels > 0
-            && are_offsets(offsets, tokens)
-            && paths.len().is_multiple_of(tokens)
-            && paths.iter().fold(0, |most, &label| label.max(most)) < labels as u16,
-        "the votes do not fit the tokens and labels"
-    );
-    let mut votes = Vec::with_capacity(tokens * labels);
-    for length in offsets.windows(2).map(|ends| ends[1] - ends[0]) {
-        let seed = random::bits(seed, length as u64);
-        votes.extend((0..(length * labels) as u64).map(|at| TIE_BREAK * random::uniform(seed, at)));
+/// How counts decide.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rule {
+    /// Decides ties, by a token's place in its sequence, and so whatever is tagged beside that.
+    /// Without it the last label wins a tie.
+    pub seed: Option<u64>,
+    /// A label that loses to any other with at least this share of the votes.
+    pub handicap: Option<(usize, f64)>,
+}
+
+/// The votes so far, and who wins by them.
+pub struct Counter {
+    labels: usize,
+    offsets: Vec<usize>,
+    constraints: Constraints,
+    chain: Chain,
+    rule: Rule,
+    ballots: u32,
+    /// `tokens × labels`.
+    counts: Vec<u32>,
+    /// Each token's best label on its own, which holds while there are fewer than `due` ballots.
+    leaders: Vec<i16>,
+    due: Vec<u32>,
+    /// The sequences whose leaders break the constraints.
+    conflicts: Vec<bool>,
+}
+
+impl Counter {
+    /// No votes yet on the sequences that `offsets` mark.
+    pub fn new(
+        labels: usize,
+        offsets: Vec<usize>,
+        constraints: Constraints,
+        rule: Rule,
+    ) -> Result<Self> {
+        let tokens = offsets.last().copied().unwrap_or(0);
+        ensure!((1..=MAX_LABELS).contains(&labels), "cannot choose among {labels} labels");
+        ensure!(are_offsets(&offsets, tokens), "the sequences do not cover the tokens");
+        ensure!(
+            rule.handicap
+                .is_none_or(|(label, share)| label < labels && (0.0..=1.0).contains(&share)),
+            "a handicap needs one of the labels, and a share from 0 to 1"
+        );
+        constraints.check(labels, tokens)?;
+        memory::require_floats("voting on this much at once", tokens as f64 * labels as f64)?;
+        Ok(Self {
+            labels,
+            chain: constraints.chain(labels, &vec![0.0; labels * labels]),
+            constraints,
+            rule,
+            ballots: 0,
+            counts: vec![0; tokens * labels],
+            leaders: vec![MISSING; tokens],
+            due: vec![1; tokens],
+            conflicts: vec![false; offsets.len() - 1],
+            offsets,
+        })
     }
-    for path in paths.chunks_exact(tokens.max(1)) {
-        votes
-            .chunks_exact_mut(labels)
-            .zip(path)
-            .for_each(|(votes, &label)| votes[usize::from(label)] += 1.0);
+
+    /// The number of labels.
+    pub fn labels(&self) -> usize {
+        self.labels
     }
-    Ok(votes)
+
+    /// `tokens × labels`.
+    pub fn counts(&self) -> &[u32] {
+        &self.counts
+    }
+
+    /// Counts a label for each token. A negative one is no vote.
+    pub fn add(&mut self, ballot: &[i16]) -> Result<()> {
+        let last = ballot.iter().fold(MISSING, |last, &label| label.max(last));
+        ensure!(
+            ballot.len() == self.leaders.len() && last < self.labels as i16,
+            "the votes do not fit the tokens and labels"
+        );
+        for (counts, &label) in self.counts.chunks_exact_mut(self.labels).zip(ballot) {
+            if let Some(count) = counts.get_mut(label as usize) {
+                *count += 1;
+            }
+        }
+        self.ballots += 1;
+        Ok(())
+    }
+
+    /// The allowed labelling with the highest score, and -1 for a token with no vote.
+    pub fn winners(&mut self) -> Result<Vec<i16>> {
+        self.update();
+        let mut winners = self.leaders.clone();
+        let (mut buffer, mut path, pitch) = (Aligned::default(), Vec::new(), padded(self.labels));
+        for sequence in (0..self.conflicts.len()).filter(|&sequence| self.conflicts[sequence]) {
+            let tokens = self.tokens(sequence);
+            let state = buffer.scratch(tokens.len() * pitch);
+            for (token, row) in tokens.clone().zip(state.chunks_exact_mut(pitch)) {
+                let scores = &mut row[..self.labels];
+                let best = self.score(token, scores);
+                for (label, score) in scores.iter_mut().enumerate() {
+                    *score = *score - best + TIE_BREAK * self.priority(&tokens, token, label);
+                }
+            }
+            self.constraints.apply(self.labels, tokens.clone(), state);
+            path.resize(tokens.len(), 0);
+            if !best_path(&self.chain, state, &[], &mut path) {
+                return Err(Error::Infeasible(sequence));
+            }
+            let voted = winners[tokens].iter_mut().zip(&path).filter(|(old, _)| **old != MISSING);
+            voted.for_each(|(winner, &label)| *winner = label as i16);
+        }
+        Ok(winners)
+    }
+
+    /// Which sequences keep their winners, whatever `remaining` more ballots say.
+    pub fn settled(&mut self, remaining: u32) -> Vec<bool> {
+        let last = self.ballots.saturating_add(remaining);
+        self.due.iter_mut().filter(|due| **due <= last).for_each(|due| *due = 0);
+        self.update();
+        let holds = |sequence| self.due[self.tokens(sequence)].iter().all(|&due| due > last);
+        (0..self.conflicts.len()).map(|at| !self.conflicts[at] && holds(at)).collect()
+    }
+
+    fn tokens(&self, sequence: usize) -> Range<usize> {
+        self.offsets[sequence]..self.offsets[sequence + 1]
+    }
+
+    /// Finds the leaders that are due again.
+    fn update(&mut self) {
+        const BLOCK: usize = 32;
+        let (mut scores, mut sequence, mut changed) = (vec![0.0; self.labels], 0, Vec::new());
+        for first in (0..self.due.len()).step_by(BLOCK) {
+            let block = &self.due[first..self.due.len().min(first + BLOCK)];
+            let flag = |(at, &due): (usize, &u32)| u32::from(due <= self.ballots) << at;
+            let mut flags = block.iter().enumerate().map(flag).fold(0, |all, one| all | one);
+            while flags != 0 {
+                let token = first + flags.trailing_zeros() as usize;
+                flags &= flags - 1;
+                while self.offsets[sequence + 1] <= token {
+                    sequence += 1;
+                }
+                let (leader, lead) = self.leader(sequence, token, &mut scores);
+                self.due[token] = self.ballots + lead.max(1);
+                if std::mem::replace(&mut self.leaders[token], leader) != leader {
+                    changed.push(sequence);
+                }
+            }
+        }
+        changed.dedup();
+        for sequence in changed {
+            self.conflicts[sequence] = !self.allows(self.tokens(sequence));
+        }
+    }
+
+    /// A token's best label, and the number of ballots that another needs to draw level.
+    fn leader(&self, sequence: usize, token: usize, scores: &mut [f32]) -> (i16, u32) {
+        let best = self.score(token, scores);
+        if best == 0.0 {
+            return (MISSING, 0);
+        }
+        let (mut leader, mut second, tokens) = (None, 0.0, self.tokens(sequence));
+        let priority = |label| self.priority(&tokens, token, label);
+        for (label, &score) in scores.iter().enumerate() {
+            if score < best {
+                second = if score > second { score } else { second };
+            } else if let Some(rival) = leader {
+                second = best;
+                leader = Some(if priority(label) > priority(rival) { label } else { rival });
+            } else {
+                leader = Some(label);
+            }
+        }
+        (leader.map_or(MISSING, |label| label as i16), (best - second + 0.5) as u32)
+    }
+
+    /// Writes a token's scores, and gives the highest, which is 0 with no vote.
+    #[inline]
+    fn score(&self, token: usize, scores: &mut [f32]) -> f32 {
+        let counts = &self.counts[token * self.labels..][..self.labels];
+        scores.iter_mut().zip(counts).for_each(|(score, &count)| *score = count as f32);
+        if let Some((label, share)) = self.rule.handicap.filter(|&(label, _)| counts[label] > 0) {
+            // The slack keeps 0.1 · 30 from rounding up to 4.
+            let needed = (share * f64::from(counts.iter().sum::<u32>()) - 1e-9).ceil().max(1.0);
+            scores[label] = (scores[label] + 0.5).min(needed as f32 - 0.5);
+        }
+        scores.iter().fold(0.0, |best, &score| if score > best { score } else { best })
+    }
+
+    /// From 0 to 1; the higher wins a tie.
+    fn priority(&self, sequence: &Range<usize>, token: usize, label: usize) -> f32 {
+        let Some(seed) = self.rule.seed else { return label as f32 / self.labels as f32 };
+        let place = (token - sequence.start) * self.labels + label;
+        random::uniform(random::bits(seed, sequence.len() as u64), place as u64)
+    }
+
+    /// Whether the leaders of a sequence are sure to respect the constraints.
+    fn allows(&self, tokens: Range<usize>) -> bool {
+        let (leaders, Constraints { first, pairs, last, tokens: own }) =
+            (&self.leaders[tokens.clone()], &self.constraints);
+        if leaders.contains(&MISSING) {
+            return first.is_empty() && pairs.is_empty() && last.is_empty() && own.is_none();
+        }
+        let (label, has) =
+            (|at: usize| leaders[at] as usize, |list: &[bool], at| list.get(at) != Some(&false));
+        has(first, label(0))
+            && has(last, label(leaders.len() - 1))
+            && (1..leaders.len()).all(|at| has(pairs, label(at - 1) * self.labels + label(at)))
+            && own.as_ref().is_none_or(|own| {
+                let mut ids = own.ids[tokens].iter().enumerate();
+                ids.all(|(at, &id)| own.allowed(id).any(|allowed| allowed == label(at)))
+            })
+    }
 }

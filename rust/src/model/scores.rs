@@ -31,7 +31,7 @@ fn forbid(scores: &mut [f32], allowed: &[bool]) {
 }
 
 impl Constraints {
-    pub(super) fn check(&self, labels: usize, tokens: usize) -> Result<()> {
+    pub(crate) fn check(&self, labels: usize, tokens: usize) -> Result<()> {
         let lists = [(&self.first, labels), (&self.pairs, labels * labels), (&self.last, labels)];
         ensure!(
             lists.iter().all(|(list, length)| list.is_empty() || list.len() == *length)
@@ -41,14 +41,14 @@ impl Constraints {
         self.tokens.as_ref().map_or(Ok(()), |allowed| allowed.check(tokens))
     }
 
-    pub(super) fn chain(&self, labels: usize, transitions: &[f32]) -> Chain {
+    pub(crate) fn chain(&self, labels: usize, transitions: &[f32]) -> Chain {
         let mut transitions = transitions.to_vec();
         forbid(&mut transitions, &self.pairs);
         Chain::new(labels, &transitions)
     }
 
     /// Gives forbidden labels the score minus infinity, in the padded rows of one sequence.
-    pub(super) fn apply(&self, labels: usize, tokens: Range<usize>, state: &mut [f32]) {
+    pub(crate) fn apply(&self, labels: usize, tokens: Range<usize>, state: &mut [f32]) {
         let pitch = padded(labels);
         if let Some(last) = tokens.len().checked_sub(1) {
             forbid(state, &self.first);

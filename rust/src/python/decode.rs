@@ -71,19 +71,6 @@ pub fn best_paths_of<'py>(
     Ok(PyArray1::from_vec(py, paths))
 }
 
-#[pyfunction]
-pub fn count_votes<'py>(
-    py: Python<'py>,
-    paths: Flat<u16>,
-    labels: usize,
-    offsets: Flat<usize>,
-    seed: u64,
-) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
-    let votes = py.detach(|| ensemble::count_votes(&paths.0, labels, &offsets.0, seed))?;
-    let tokens = votes.len() / labels;
-    shaped(py, votes, &[tokens, labels])
-}
-
 type Marginals<'py> = (Bound<'py, PyArrayDyn<f32>>, Bound<'py, PyArray1<f64>>);
 
 #[pyfunction]

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod decode;
+mod ensemble;
 mod items;
 mod model;
 mod store;
@@ -30,6 +31,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_LABELS", crate::model::MAX_LABELS)?;
     module.add("KNOCKED_OUT", crate::model::KNOCKED_OUT)?;
+    module.add_class::<ensemble::Counter>()?;
     module.add_class::<model::Model>()?;
     module.add_class::<store::Builder>()?;
     module.add_class::<store::Store>()?;
@@ -37,9 +39,12 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<store::Vocabulary>()?;
     module.add_function(wrap_pyfunction!(decode::best_paths, module)?)?;
     module.add_function(wrap_pyfunction!(decode::best_paths_of, module)?)?;
-    module.add_function(wrap_pyfunction!(decode::count_votes, module)?)?;
     module.add_function(wrap_pyfunction!(decode::marginals, module)?)?;
     module.add_function(wrap_pyfunction!(decode::span_probabilities, module)?)?;
+    module.add_function(wrap_pyfunction!(ensemble::features_on, module)?)?;
+    module.add_function(wrap_pyfunction!(ensemble::take_sequences, module)?)?;
+    module.add_function(wrap_pyfunction!(ensemble::thin_tokens, module)?)?;
+    module.add_function(wrap_pyfunction!(ensemble::tokens_with, module)?)?;
     module.add_function(wrap_pyfunction!(items::read_sequences, module)?)?;
     module.add_function(wrap_pyfunction!(train::bag, module)?)?;
     module.add_function(wrap_pyfunction!(train::require_floats, module)?)?;

@@ -1,0 +1,154 @@
+"""Scores as an ensemble grows, at little more than the cost of one vote.
+
+    growth = Growth(vote.start(agenda), gold)
+    for ballot in ballots:
+        growth.add(ballot)
+    [counts.f1 for counts in growth.curve().not_o]
+
+After each member only the sentences whose winners changed are scored: what they scored before is
+taken off, and what they score now is added.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polycrf.corpus import Column, Corpus, Labels, Scheme
+from polycrf.corpus.columns import Integers, ranges_between, ranges_of, tokens_in
+from polycrf.corpus.schemes import OUTSIDE
+from polycrf.ensemble.tallies import MISSING, Ballot, Tally
+from polycrf.errors import InputError
+from polycrf.evaluation import Counts, Scorer
+from polycrf.evaluation.counts import share
+from polycrf.evaluation.entities import exact_matches
+
+_TOKENS_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Row i of each part scores the first `sizes[i]` members, as `polycrf.evaluation.Scorer` would.
+
+    The last axis of `tokens` and `entities` counts those in gold, those predicted, and those right.
+    """
+
+    sizes: list[int]
+    labels: tuple[str, ...]
+    tokens: Integers
+    """`[size, label, 3]`."""
+    entities: Integers
+    """`[size, 3]`."""
+
+    @property
+    def not_o(self) -> list[Counts]:
+        """Tokens, summed over every label but O."""
+        return _counts(self.tokens[:, [name != OUTSIDE for name in self.labels]].sum(axis=1))
+
+    @property
+    def entity(self) -> list[Counts]:
+        """Entities with the right start, end and type."""
+        return _counts(self.entities)
+
+    @property
+    def accuracy(self) -> list[float]:
+        """The share of the scored tokens that have the right label."""
+        gold, _, right = self.tokens.sum(axis=1).T
+        return list(share(right, gold).tolist())
+
+    def label(self, name: str) -> list[Counts]:
+        """The tokens of one label."""
+        return _counts(self.tokens[:, self.labels.index(name)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The main scores as lists of JSON values."""
+        return {
+            "members": self.sizes,
+            "entity_f1": [counts.f1 for counts in self.entity],
+            "not_o_f1": [counts.f1 for counts in self.not_o],
+            "accuracy": self.accuracy,
+        }
+
+
+def _counts(rows: Integers) -> list[Counts]:
+    return [Counts(gold, predicted, right, right) for gold, predicted, right in rows.tolist()]
+
+
+class Growth:
+    """Feeds a new tally, and scores its result after each member.
+
+    `gold` has a label for each token, in any dictionary; `scheme` is that of the agenda's labels,
+    and by default gold's. A token with no vote yet, or with an unknown gold label, is left out.
+    """
+
+    def __init__(self, tally: Tally, gold: Labels, scheme: Scheme | None = None) -> None:
+        agenda = tally.agenda
+        if len(gold) != agenda.shape[0]:
+            raise InputError(f"{len(gold):,} gold labels for {agenda.shape[0]:,} tokens")
+        self.tally, self.members = tally, 0
+        self._gold, self._scheme = gold, scheme or gold.scheme
+        corpus = agenda.corpus
+        self._sentences = corpus.sequences["sentence"] if corpus else ranges_between(agenda.offsets)
+        self._lengths = self._sentences[:, 1] - self._sentences[:, 0]
+        self._sentence_of = np.repeat(np.arange(len(self._lengths), dtype=np.int32), self._lengths)
+        self._winners = np.full(len(gold), MISSING, np.int16)
+        self._sizes: list[int] = []
+        self._pending: list[tuple[Integers, Ballot]] = []
+        self._pending_tokens = 0
+        self._labels: tuple[str, ...] = ()
+        self._changes: list[Integers] = []
+
+    def add(self, predictions: ArrayLike, *, score: bool = True) -> None:
+        """Count one more member. Without `score`, this size gets no row, which suits slow votes."""
+        self.tally.add(predictions)
+        self.members += 1
+        if not score:
+            return
+        before, self._winners = self._winners, self.tally.result()
+        changed = self._sentence_of[before != self._winners]
+        changed = changed[np.diff(changed, prepend=-1) > 0]
+        tokens = tokens_in(self._sentences[changed])
+        self._sizes.append(self.members)
+        self._pending += [(changed, before[tokens]), (changed, self._winners[tokens])]
+        self._pending_tokens += 2 * len(tokens)
+        if self._pending_tokens >= _TOKENS_AT_ONCE:
+            self._score_pending()
+
+    def curve(self) -> Curve:
+        """The scores so far."""
+        if self._pending:
+            self._score_pending()
+        totals = np.zeros((len(self._sizes), len(self._labels) + 1, 3), np.int64)
+        if self._changes:
+            np.cumsum(np.concatenate(self._changes), axis=0, out=totals)
+        return Curve(list(self._sizes), self._labels, totals[:, :-1], totals[:, -1])
+
+    def _score_pending(self) -> None:
+        """Score every waiting version of a sentence in one go, as a corpus of their own."""
+        parts, self._pending, self._pending_tokens = self._pending, [], 0
+        # One more sentence, with a known label and no prediction, keeps that corpus scorable.
+        sentences = np.concatenate([changed for changed, _ in parts])
+        tokens = np.append(tokens_in(self._sentences[sentences]), self._gold.known.argmax())
+        guesses = np.concatenate([*(labels for _, labels in parts), [MISSING]], dtype=np.int32)
+        ranges, blank = ranges_of(np.append(self._lengths[sentences], 1)), np.zeros_like(guesses)
+        words, sequences = Column([""], blank.view(np.uint32)), {"sentence": ranges}
+        scorer = Scorer(Corpus([], words, blank, blank, sequences, self._gold.take(tokens)))
+        pair = scorer.pair(Labels(self.tally.agenda.labels, guesses, self._scheme))
+
+        self._labels, rows = pair.names, len(pair.names) + 1
+        first_cell = np.repeat(np.arange(len(parts)) * rows, [len(labels) for _, labels in parts])
+        scored = np.flatnonzero(pair.gold >= 0)
+        gold, predicted = (first_cell[scored] + ids[scored] for ids in (pair.gold, pair.predicted))
+        wanted, found = pair.gold_entities, pair.predicted_entities
+        columns = (
+            (gold, wanted.starts),
+            (predicted, found.starts),
+            (gold[gold == predicted], wanted.starts[exact_matches(wanted, found)]),
+        )
+        counts = [
+            np.bincount(np.append(cells, first_cell[starts] + rows - 1), None, len(parts) * rows)
+            for cells, starts in columns
+        ]
+        versions = np.stack(counts, axis=1).reshape(-1, 2, rows, 3)
+        self._changes.append(versions[:, 1] - versions[:, 0])
