@@ -16,7 +16,15 @@ from pathlib import Path
 
 BAGS, TIMED_BAGS, EDGE_ITERATIONS = 50, 4, 30
 TAGGED = ["conll2003/train", "conll2003/dev", "conll2003/test", "conll2000/train", "conll2000/test"]
-TAGGED += ["enron/train", "enron/dev", "enron/test", "btc/train", "btc/test", "wnut17/train"]
+TAGGED += [
+    "enron/train",
+    "enron/dev",
+    "enron/test",
+    "btc/train",
+    "btc/test",
+    "wnut17/train",
+    "wnut17/test",
+]
 MILLION = 1_000_000
 
 

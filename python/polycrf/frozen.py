@@ -9,9 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polycrf.corpus import Column, Corpus, Document, Labels, Reviewed, Scheme, Span, ThreadGraph
+from polycrf.corpus import (
+    Column,
+    Corpus,
+    Document,
+    Labels,
+    Reviewed,
+    Scheme,
+    Section,
+    Span,
+    ThreadGraph,
+)
 from polycrf.corpus.columns import Lazy, Ranges
 from polycrf.errors import InputError
+from polycrf.features import Features, get_features
+from polycrf.features.applying import SECTION, frozen_features
 from polycrf.files import Arrays, StrPath, damaged, read_arrays, write_arrays
 
 KIND = "frozen corpus"
@@ -20,17 +32,14 @@ VERSION = 1
 _FAULTS = (ValueError, LookupError, TypeError, AttributeError)
 
 
-@dataclass(frozen=True, eq=False)
-class Section:
-    """Arrays that travel with a frozen corpus, such as its features, and their JSON settings."""
+def freeze(corpus: Corpus, path: StrPath, *, features: Features | None = None) -> None:
+    """Write the corpus to a file that `polycrf.read` opens at once.
 
-    settings: dict[str, Any]
-    arrays: Arrays
-
-
-def freeze(corpus: Corpus, path: StrPath, sections: Mapping[str, Section] | None = None) -> None:
-    """Write the corpus, and any named sections, to a file that `polycrf.read` opens at once."""
-    sections = sections or {}
+    Any `features` are stored with it, and training with the same ones does not extract them again.
+    """
+    sections = dict(corpus.sections)
+    if features is not None:
+        sections[SECTION] = frozen_features(corpus, get_features(features))
     labels = corpus.labels
     arrays: Arrays = {"starts": corpus.starts, "ends": corpus.ends}
     texts, records = [], []
@@ -66,18 +75,15 @@ def freeze(corpus: Corpus, path: StrPath, sections: Mapping[str, Section] | None
 
 def load(path: StrPath) -> Corpus:
     """The frozen corpus at `path`. Its arrays are mapped, and its strings decoded on demand."""
-    return load_with_sections(path)[0]
-
-
-def load_with_sections(path: StrPath) -> tuple[Corpus, dict[str, Section]]:
-    """The frozen corpus at `path`, and its sections, whose arrays their owner must check."""
     meta, arrays = read_arrays(path, KIND, VERSION)
     try:
         sections = {
             name: Section(settings, _inside(f"section/{name}", arrays))
             for name, settings in meta["sections"].items()
         }
-        return _Stored(path, arrays).corpus(meta), sections
+        corpus = _Stored(path, arrays).corpus(meta)
+        corpus.sections.update(sections)
+        return corpus
     except _FAULTS as error:
         raise damaged(path, KIND) from error
 

@@ -3,13 +3,12 @@
 import io
 import random
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import polycrf
-from polycrf import Corpus, Document, InputError, Reviewed, Span, frozen
+from polycrf import Corpus, Document, InputError, Reviewed, Span
 from polycrf.corpus import Scheme
 from polycrf.corpus.summary import summarise
 from polycrf.formats import conll, jsonl
@@ -78,13 +77,6 @@ def test_a_corpus_survives_freezing(folder, corpus):
     corpus = corpus.with_sequences("all", [[0, corpus.token_count]], [{"k": "v"}])
     polycrf.freeze(corpus, folder / "frozen")
     assert polycrf.read(folder / "frozen") == corpus
-
-
-def test_sections_travel_with_a_frozen_corpus(tmp_path):
-    section = frozen.Section({"set": "report"}, {"ids": np.arange(3)})
-    polycrf.freeze(Corpus.from_sentences([["a"]]), tmp_path / "f", {"features": section})
-    found = frozen.load_with_sections(tmp_path / "f")[1]["features"]
-    assert (found.settings, found.arrays["ids"].tolist()) == ({"set": "report"}, [0, 1, 2])
 
 
 @pytest.mark.parametrize("name", ["btc/dev.conll", "uner-ewt/dev.iob2", "conll2003/dev.conll"])

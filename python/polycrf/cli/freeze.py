@@ -4,6 +4,7 @@ import click
 
 from polycrf.cli.options import DATA, input_options
 from polycrf.cli.terminal import progress_bar, say
+from polycrf.features import DEFAULT_FEATURES, FEATURE_SETS
 from polycrf.files import check_writable
 from polycrf.frozen import freeze
 from polycrf.reading import Choices, read
@@ -13,8 +14,15 @@ from polycrf.writing import check_distinct
 @click.command()
 @click.argument("paths", metavar="IN...", nargs=-1, required=True, type=DATA)
 @click.option("-o", "--output", metavar="OUT", required=True, help="The file to write.")
+@click.option(
+    "--features",
+    type=click.Choice([*FEATURE_SETS, "none"], case_sensitive=False),
+    default=DEFAULT_FEATURES,
+    show_default=True,
+    help="The features to store with it.",
+)
 @input_options
-def command(paths: tuple[str, ...], output: str, reading: Choices) -> None:
+def command(paths: tuple[str, ...], output: str, features: str, reading: Choices) -> None:
     """Store a corpus in a file that every command opens at once."""
     if output == "-":
         raise click.BadParameter("a frozen corpus needs a file", param_hint="-o")
@@ -23,5 +31,5 @@ def command(paths: tuple[str, ...], output: str, reading: Choices) -> None:
     with progress_bar() as progress:
         reading["progress"] = progress
         corpus = read(paths, **reading)
-        freeze(corpus, output)
+        freeze(corpus, output, features=None if features == "none" else features)
     say(f"Froze {len(corpus.documents):,} documents, {corpus.token_count:,} tokens, in {output}")

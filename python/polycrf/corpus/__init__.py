@@ -1,7 +1,7 @@
 """The one data model: documents, tokens, sequences, labels and threads."""
 
 from polycrf.corpus.columns import Column
-from polycrf.corpus.corpus import Corpus
+from polycrf.corpus.corpus import Corpus, Section
 from polycrf.corpus.documents import Document, Reviewed, Span
 from polycrf.corpus.labels import Labels
 from polycrf.corpus.schemes import Scheme, TokenSpans
@@ -14,6 +14,7 @@ __all__ = [
     "Labels",
     "Reviewed",
     "Scheme",
+    "Section",
     "Span",
     "ThreadGraph",
     "TokenSpans",

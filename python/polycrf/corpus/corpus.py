@@ -32,6 +32,14 @@ MISSING = "_"
 """The value of an extra column on tokens that came without it."""
 
 
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Arrays that travel with a frozen corpus, such as its features, and their JSON settings."""
+
+    settings: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     """Tokenised documents, in columns: there is no Python object for a token.
@@ -54,6 +62,8 @@ class Corpus:
     threads: dict[str, ThreadGraph] = field(default_factory=dict)
     tokenizer: str | None = None
     lines: NDArray[np.int32] | None = None
+    sections: dict[str, Section] = field(default_factory=dict, init=False)
+    """What a frozen file held for exactly these tokens. No corpus made from this one has it."""
 
     def __post_init__(self) -> None:
         documents = self.documents

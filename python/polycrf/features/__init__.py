@@ -1,8 +1,9 @@
 """Strategies that give features to the tokens of a corpus."""
 
+from polycrf.features.applying import extract
 from polycrf.features.composition import Combination, ExtraColumn, Window
 from polycrf.features.context import Boundaries, Headers, Threads
-from polycrf.features.extraction import Extraction, Strategy, extract
+from polycrf.features.extraction import Extraction, Strategy
 from polycrf.features.functions import SentenceFunction, WordFunction
 from polycrf.features.only import Only
 from polycrf.features.report import report

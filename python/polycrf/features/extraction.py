@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from polycrf import _core
 from polycrf.corpus import Column, Corpus
 from polycrf.corpus.columns import Integers, Ranges, tokens_in
-from polycrf.errors import InputError
 
 _FLAGS_IN_A_LAYER = 12
 
@@ -73,6 +72,11 @@ class Extraction:
         self._flush()
         self._builder.pop_filter()
 
+    def finish(self, offsets: Integers) -> _core.Store:
+        """All that has been added, in the sequences that `offsets` delimit."""
+        self._flush()
+        return self._builder.finish(offsets)
+
     def so_far(self) -> _core.Store:
         """The features that have been added, by sentence."""
         self._flush()
@@ -118,33 +122,3 @@ class Extraction:
 def offsets_of(ranges: Ranges) -> NDArray[np.int64]:
     """Where each of these consecutive ranges starts, and the last one ends."""
     return np.concatenate([[0], ranges[:, 1]])
-
-
-def extract(
-    corpus: Corpus,
-    strategy: Strategy,
-    *,
-    vocabulary: _core.Vocabulary | None = None,
-    grow: bool = False,
-    sequence_type: str = "sentence",
-) -> _core.Store:
-    """The features of every token, in sequences of `sequence_type`.
-
-    With a model's `vocabulary`, features are matched to it by name, and the others are dropped
-    or, if it may `grow`, numbered after it. Text between sequences forms sequences of its own.
-    """
-    edges = sequence_edges(corpus, sequence_type)
-    extraction = Extraction(corpus, corpus.words, _core.Builder(vocabulary, grow))
-    if not isinstance(strategy, Strategy):
-        raise InputError(f"{strategy!r} is not a feature strategy: it has no method add_to")
-    strategy.add_to(extraction)
-    extraction._flush()
-    return extraction._builder.finish(edges)
-
-
-def sequence_edges(corpus: Corpus, sequence_type: str) -> NDArray[np.int64]:
-    """The offsets of the sequences that `extract` makes."""
-    ranges = corpus.ranges(sequence_type)
-    if sequence_type in ("sentence", "document"):
-        return offsets_of(ranges)
-    return np.unique(np.concatenate([[0], ranges.ravel(), [corpus.token_count]]))
