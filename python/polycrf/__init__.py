@@ -5,6 +5,7 @@ from polycrf.corpus import Corpus, Document, Reviewed, Span
 from polycrf.crf import CRF
 from polycrf.ensemble import Bagging, Clones, Ivoting, Knockout, Mixture, Specialists
 from polycrf.errors import InputError, InputWarning
+from polycrf.experiment import Experiment, run_experiment
 from polycrf.frozen import freeze
 from polycrf.pipeline import tag_files
 from polycrf.reading import read
@@ -18,6 +19,7 @@ __all__ = [
     "Corpus",
     "Document",
     "Entity",
+    "Experiment",
     "InputError",
     "InputWarning",
     "Ivoting",
@@ -34,6 +36,7 @@ __all__ = [
     "load",
     "load_crf",
     "read",
+    "run_experiment",
     "tag_files",
     "train",
     "write",

@@ -15,6 +15,7 @@ COMMANDS = [
     "tag",
     "train",
     "evaluate",
+    "experiment",
     "inspect",
     "convert",
     "freeze",

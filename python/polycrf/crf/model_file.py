@@ -39,15 +39,15 @@ class ModelFile:
     prunable: bool = True
     """Whether features with no weight may be left out in writing."""
 
-    def write(self, path: StrPath) -> None:
-        """Write the file, atomically."""
+    def write(self, path: StrPath, *, named: bool = True) -> None:
+        """Write the file, atomically. If not `named`, `read` must be given the vocabulary."""
         bases = {member.base_id: member.unedited() for member in self.members}
         vocabulary, kept = self.vocabulary, None
         # An edit chooses weights by their feature's number, so then no feature may go.
-        if not any(member.edits for member in self.members) and self.prunable:
+        if named and self.prunable and not any(member.edits for member in self.members):
             kept = np.flatnonzero(reduce(np.logical_or, map(weighted_features, bases.values())))
             vocabulary = vocabulary.take(kept) if len(kept) < len(vocabulary) else vocabulary
-        arrays = vocabulary_arrays(vocabulary)
+        arrays = vocabulary_arrays(vocabulary) if named else {}
         arrays |= {f"user/{name}": array for name, array in self.user_arrays.items()}
         for number, base in enumerate(bases.values()):
             arrays |= {f"{number}/{name}": a for name, a in _model_arrays(base, kept).items()}
@@ -58,16 +58,19 @@ class ModelFile:
             "predictor": self.predictor,
             "user": self.user,
         }
-        write_arrays(path, KIND, VERSION, meta | {"checksum": _checksum(meta, arrays)}, arrays)
+        write_arrays(path, KIND, VERSION, meta | {"checksum": checksum(meta, arrays)}, arrays)
 
     @classmethod
-    def read(cls, path: StrPath) -> "ModelFile":
+    def read(cls, path: StrPath, vocabulary: _core.Vocabulary | None = None) -> "ModelFile":
         """Open and check a model file."""
         meta, arrays = read_arrays(path, KIND, VERSION)
         with checking(path):
-            if meta.pop("checksum") != _checksum(meta, arrays):
+            if meta.pop("checksum") != checksum(meta, arrays):
                 raise damaged(path, KIND)
-            vocabulary = vocabulary_of(arrays)
+            if "names/text" in arrays:
+                vocabulary = vocabulary_of(arrays)
+            elif vocabulary is None:
+                raise InputError("this is part of an experiment: use `polycrf experiment export`")
             numbers = sorted({number for number, _ in meta["members"]})
             _core.require_floats(
                 8.0 * sum(len(a) for n, a in arrays.items() if n.endswith("/bits"))
@@ -93,11 +96,12 @@ def checking(path: StrPath) -> Iterator[None]:
         raise damaged(path, KIND) from error
 
 
-def _checksum(meta: dict[str, Any], arrays: Arrays) -> int:
-    checksum = zlib.crc32(json.dumps(meta).encode())
+def checksum(meta: dict[str, Any], arrays: Arrays) -> int:
+    """What shows damage to the content of a file of arrays."""
+    summed = zlib.crc32(json.dumps(meta).encode())
     for name in sorted(arrays):
-        checksum = zlib.crc32(np.ascontiguousarray(arrays[name]).reshape(-1).data, checksum)
-    return checksum
+        summed = zlib.crc32(np.ascontiguousarray(arrays[name]).reshape(-1).data, summed)
+    return summed
 
 
 def weighted_features(model: _core.Model) -> NDArray[np.bool_]:
