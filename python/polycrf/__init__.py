@@ -9,7 +9,18 @@ from polycrf.experiment import Experiment, run_experiment
 from polycrf.frozen import freeze
 from polycrf.pipeline import tag_files
 from polycrf.reading import read
-from polycrf.tagger import Entity, Tagged, Tagger, evaluate, load, load_crf, train
+from polycrf.tagger import (
+    Entity,
+    Tagged,
+    Tagger,
+    evaluate,
+    load,
+    load_crf,
+    mix,
+    train,
+    weights_of,
+    with_weights,
+)
 from polycrf.writing import write
 
 __all__ = [
@@ -35,9 +46,12 @@ __all__ = [
     "freeze",
     "load",
     "load_crf",
+    "mix",
     "read",
     "run_experiment",
     "tag_files",
     "train",
+    "weights_of",
+    "with_weights",
     "write",
 ]

@@ -42,5 +42,8 @@ def command(
         f"Trained {'one CRF' if count == 1 else f'{count:,} CRFs'} on {corpus.token_count:,} tokens"
         f" in {time.monotonic() - started:.1f} s, and wrote {output}"
     )
+    if curve := tagger.predictor.describe().get("out_of_bag"):
+        scores = f"entity F1 {curve['entity_f1'][-1]:.2%}, " if any(curve["entity_f1"]) else ""
+        say(f"Out of bag: {scores}Not-O F1 {curve['not_o_f1'][-1]:.2%}")
     if held_out and scorer:
         say(f"On {dev}:\n{scorer.score(tagger.predict(held_out))}")

@@ -5,8 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from itertools import takewhile
 
 from polycrf import _core
-from polycrf.crf import Recipe, Single, Task, derive_seed, grow
-from polycrf.crf.prediction import Predictor
+from polycrf.crf import Predictor, Recipe, Task, derive_seed, grow
 from polycrf.crf.settings import check_count
 from polycrf.ensemble.edits import Drop, Edit, FixedEdit, RandomEdit
 from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
@@ -17,8 +16,10 @@ from polycrf.errors import InputError
 
 def voters(predictor: Predictor) -> Sequence[_core.Model]:
     """The members of a predictor, if each can vote alone."""
-    if not isinstance(predictor, Single | Ensemble):
-        raise InputError(f"the members of {predictor.describe()['kind']} cannot vote with others")
+    if not isinstance(predictor, Ensemble) and len(predictor.members) > 1:
+        raise InputError("only single CRFs and voting ensembles can be cloned or mixed")
+    if isinstance(predictor, Ensemble) and predictor.specialties:
+        raise InputError("selective specialists cannot be cloned or mixed: set selective=False")
     return predictor.members
 
 

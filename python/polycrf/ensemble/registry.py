@@ -95,10 +95,10 @@ def from_text(text: str, role: Role, **extra: Any) -> Any:
     if list(types.values()) == [str]:  # such as a pattern, which may hold any character
         given = dict.fromkeys(types, listed)
     elif listed:
-        for place, part in enumerate(listed.split(",")):
+        bare = (field.name for field in fields(known[kind]) if not field.kw_only)
+        for part in listed.split(","):
             name, _, value = part.rpartition("=")
-            name = name.strip().replace("-", "_") or [*types, part][min(place, len(types))]
-            given[name] = _value(value.strip())
+            given[name.strip().replace("-", "_") or next(bare, part)] = _value(value.strip())
     if twice := sorted(given.keys() & extra.keys()):
         raise InputError(f"{kind} got {twice[0]!r} twice")
     if unknown := sorted((given | extra).keys() - types.keys()):

@@ -16,6 +16,7 @@ from polycrf.crf.training import Mask
 from polycrf.ensemble.registry import from_json, to_json
 from polycrf.ensemble.tallies import MISSING, Agenda, Tally, Vote, sequence_sums
 from polycrf.ensemble.votes import DEFAULT_VOTE
+from polycrf.errors import InputError
 
 _LABELS_AT_ONCE = 1 << 19
 _CHECKS = 16
@@ -37,6 +38,10 @@ class Ensemble:
     """
     facts: dict[str, Any] = field(default_factory=dict)
     """JSON values on how it came about, such as its "out_of_bag" scores."""
+
+    def __post_init__(self) -> None:
+        if not self.members or any(member.labels != len(self.labels) for member in self.members):
+            raise InputError("an ensemble needs at least one member, and each with all its labels")
 
     def describe(self) -> dict[str, Any]:
         own = {"vote": to_json(self.vote), "seed": self.seed, "specialties": self.specialties}

@@ -71,6 +71,8 @@ class Weights:
 
     def aligned(self, vocabulary: _core.Vocabulary, labels: tuple[str, ...]) -> "Weights":
         """These weights in a vocabulary with all their features, and their labels in any order."""
+        if sorted(labels) != sorted(self.labels):
+            raise InputError(f"the labels differ: {', '.join(labels)} and {', '.join(self.labels)}")
         rows, order = (
             vocabulary.find_all(self.vocabulary),
             np.array([*map(self.labels.index, labels)]),

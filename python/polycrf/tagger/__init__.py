@@ -1,6 +1,7 @@
 """Tokenizer, features and model together: train, tag, save and load."""
 
 from polycrf.tagger.loading import load, load_crf, model_summary
+from polycrf.tagger.mixing import mix, weights_of, with_weights
 from polycrf.tagger.results import Entity, Tagged
 from polycrf.tagger.scoring import evaluate, predictions_for
 from polycrf.tagger.tagger import Tagger
@@ -14,8 +15,11 @@ __all__ = [
     "evaluate",
     "load",
     "load_crf",
+    "mix",
     "model_summary",
     "predictions_for",
     "prepare",
     "train",
+    "weights_of",
+    "with_weights",
 ]

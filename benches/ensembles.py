@@ -1,0 +1,146 @@
+"""The figures of docs/ensembles.md: python benches/ensembles.py DATA [PART...].
+
+The parts are knockouts, memory, growth and accuracy. `--dev` scores accuracy on Enron's dev split.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from timeit import repeat
+
+import polycrf
+from polycrf import ensemble as e
+from polycrf.crf import Single
+from polycrf.tagger import prepare
+
+
+def best(work, times=3):
+    return min(repeat(work, number=1, repeat=times))
+
+
+def conll(data):
+    """A task on CoNLL-2003's dev split, and the 204,000 tokens of its training split to tag."""
+    corpus, text = (polycrf.read(f"{data}/conll2003/{split}.conll") for split in ("dev", "train"))
+    return prepare(corpus, features="report"), text
+
+
+def knockouts(data):
+    prepared = prepare(polycrf.read(f"{data}/enron/train.conll"), features="report")
+    task, text = prepared.task, polycrf.read(f"{data}/conll2003/train.conll")
+    training, model, recipe = best(task.fit), task.fit().model, e.Knockout(10)
+    making = best(lambda: recipe.clone(task, [model]))
+    print(f"Training {training:.3f} s; 10 knockouts add {1000 * making:.2f} ms,", end=" ")
+    print(f"{making / training:.2%}")
+    taggers = [prepared.tagger(one) for one in (Single(model), recipe.clone(task, [model]))]
+    request = taggers[0].request(text)
+    for name, work in {
+        "Tagging with confidences": lambda tagger: tagger.annotate(text),
+        "Labels, features included": lambda tagger: tagger.predict(text),
+        "Decoding and voting alone": lambda tagger: tagger.predictor.predict(request).path,
+    }.items():
+        one, ten = (best(lambda t=tagger, work=work: work(t), 5) for tagger in taggers)
+        print(f"{name}: one CRF {one:.3f} s, 10 knockouts {ten:.3f} s, {ten / one:.1f} times")
+
+
+def peak():
+    """This process's own peak memory in MB: `ru_maxrss` would start at its parent's."""
+    with Path("/proc/self/status").open() as status:
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+
+
+def tag_in_this_process(model, text):
+    before, started = peak(), time.perf_counter()
+    tagger = polycrf.load(model)
+    tagger.annotate(polycrf.read(text))
+    print(
+        f"{len(tagger.predictor.members):,} member(s): peak {peak():.0f} MB, of which imports"
+        f" {before:.0f} MB; {time.perf_counter() - started:.1f} s"
+    )
+
+
+def memory(data):
+    prepared, _ = conll(data)
+    model = prepared.task.fit().model
+    with tempfile.TemporaryDirectory() as folder:
+        for predictor in Single(model), e.Knockout(1000).clone(prepared.task, [model]):
+            prepared.tagger(predictor).save(path := f"{folder}/model.crf")
+            command = [sys.executable, __file__, "--tag", path, f"{data}/conll2003/train.conll"]
+            subprocess.run(command, check=True)
+
+
+def growth(data):
+    prepared, text = conll(data)
+    tagger = prepared.tagger(e.Knockout(1000, 0.1).grow(prepared.task))
+    request = tagger.request(text)
+    agenda, ballots = tagger.predictor.agenda(request), list(tagger.predictor.ballots(request))
+
+    def vote_once(vote):
+        tally = vote.start(agenda)
+        for ballot in ballots:
+            tally.add(ballot)
+        return tally.result()
+
+    def score_each_size(vote):
+        scores = e.Growth(vote.start(agenda), text.labels, tagger.scheme)
+        for ballot in ballots:
+            scores.add(ballot)
+        return scores.curve().to_dict()
+
+    for vote in e.SimpleMajorityRandomTie(), e.SimpleMajority(), e.UnanimousOther():
+        once, each = (best(lambda w=w, v=vote: w(v)) for w in (vote_once, score_each_size))
+        print(
+            f"{type(vote).__name__}, {len(ballots):,} members, {text.token_count:,} tokens:"
+            f" one vote {once:.2f} s, growth {each:.2f} s, {each / once:.1f} times"
+        )
+
+
+RECIPES = {
+    "one CRF": None,
+    "bagging:16": e.Bagging(16),
+    "+ bags:0.6": e.Bagging(16, sampling=["bags:0.6"]),
+    "+ all, classes:0.5": e.Bagging(16, sampling=["all", "classes:0.5"]),
+    "+ all, features:0.6": e.Bagging(16, sampling=["all", "features:0.6"]),
+    "+ all, per-token:0.8": e.Bagging(16, sampling=["all", "per-token:0.8"]),
+    "bagging:200,level_off=0.001": e.Bagging(200, level_off=0.001),
+    "ivoting:50": e.Ivoting(50),
+    "specialists:50": e.Specialists(50),
+    "knockout:10": e.Knockout(10),
+    "clean-transitions": e.Clones(edits=["clean-transitions"]),
+    "clean-weights": e.Clones(edits=["clean-weights"]),
+    "boost": e.Clones(edits=["boost"]),
+}
+
+
+def accuracy(data):
+    corpus = polycrf.read(f"{data}/enron/train.conll")
+    gold = polycrf.read(f"{data}/enron/{'dev' if '--dev' in sys.argv else 'test'}.conll")
+
+    def scored(prepared, recipe, seed=0):
+        job = replace(prepared.task.job, seed=polycrf.crf.derive_seed(seed))
+        tagger = prepared.tagger(polycrf.crf.grow(replace(prepared.task, job=job), recipe))
+        return tagger, 100 * polycrf.evaluate(tagger, gold).not_o.f1
+
+    for c2 in 0, 1:
+        prepared = prepare(corpus, features="report", c2=c2)
+        for name, recipe in RECIPES.items():
+            tagger, f1 = scored(prepared, recipe)
+            print(f"c2={c2} {name:28} {len(tagger.predictor.members):4} members  Not-O F1 {f1:.1f}")
+            if name == "bagging:16":
+                for vote in e.kinds("vote"):
+                    f1 = 100 * polycrf.evaluate(polycrf.mix(tagger, vote=vote), gold).not_o.f1
+                    print(f"       --vote {vote:16}{f1:.1f}")
+                if not c2:
+                    others = [f"{scored(prepared, recipe, seed)[1]:.1f}" for seed in range(1, 5)]
+                    print("       seeds 1 to 4:", *others)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--tag":
+        tag_in_this_process(*sys.argv[2:])
+    else:
+        parts = {part.__name__: part for part in (knockouts, memory, growth, accuracy)}
+        for name in [name for name in sys.argv[2:] if name != "--dev"] or parts:
+            parts[name](sys.argv[1])
