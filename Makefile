@@ -1,0 +1,46 @@
+# `make demo` and `make test` need only Python and Rust. Everything is installed in .venv.
+
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust/src -name '*.rs')
+
+.PHONY: demo test lint clean
+
+demo: .venv/built
+	mkdir -p target/demo
+	$(BIN)/polycrf train examples/train.conll --ensemble bagging --members 50 -o target/demo/people.crf
+	$(BIN)/polycrf evaluate examples/test.conll --model target/demo/people.crf
+	echo "Susan, ask Greg Wolfe about it" | $(BIN)/polycrf tag --model target/demo/people.crf -
+
+test: .venv/with-test
+	cargo test --locked --quiet
+	POLYCRF_SIMD=avx2 cargo test --locked --quiet
+	POLYCRF_SIMD=baseline cargo test --locked --quiet
+	$(BIN)/pytest --quiet
+
+lint: .venv/with-test .venv/with-lint
+	cargo fmt --check
+	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --locked --all-targets --features python -- -D warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml polycrf._core
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf .venv target python/polycrf/_core.*.so
+
+$(BIN)/maturin:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip maturin
+
+# Builds the core in place, and installs the package with its dependencies.
+DEVELOP = VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --quiet --release --locked
+
+.venv/built: $(SOURCES) | $(BIN)/maturin
+	$(DEVELOP)
+	touch $@
+
+.venv/with-%: .venv/built
+	$(DEVELOP) --extras $*
+	touch $@
