@@ -161,16 +161,22 @@ def _corpora(
 
 
 def batches(
-    documents: Iterable[Document], characters: int = BATCH_CHARACTERS
+    documents: Iterable[Document], characters: int = BATCH_CHARACTERS, *, eager: bool = False
 ) -> Iterator[list[Document]]:
-    """The documents in lists of about so many `characters`, read as they are needed."""
-    batch, room = [], characters
+    """The documents in lists of about so many `characters`, read as they are needed.
+
+    With `eager`, the lists start at one document and grow, unless they hold mail, which needs its
+    thread beside it.
+    """
+    batch, size, limit = [], 0, 0 if eager else characters
     for document in documents:
         batch.append(document)
-        room -= len(document.text) + _DOCUMENT_OVERHEAD
-        if room <= 0:
+        size += len(document.text) + _DOCUMENT_OVERHEAD
+        if limit < characters and document.headers:
+            limit = characters
+        if size >= limit:
             yield batch
-            batch, room = [], characters
+            batch, size, limit = [], 0, min(4 * size, characters)
     if batch:
         yield batch
 

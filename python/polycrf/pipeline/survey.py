@@ -3,10 +3,10 @@
 import re
 import warnings
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,7 +19,7 @@ from polycrf.formats import mail
 from polycrf.pipeline.results import Counts
 from polycrf.pipeline.spool import Spool, Zoned
 from polycrf.pipeline.workers import Workers
-from polycrf.pipeline.zones import QUOTE, find_zones
+from polycrf.pipeline.zones import QUOTE, Stretch, find_zones
 from polycrf.progress import Progress
 from polycrf.tagger import Tagger
 
@@ -35,8 +35,9 @@ _TASK_BYTES = 1 << 20
 _LARGE_BYTES = 1 << 23
 _THREAD_FIELDS = ("message-id", "in-reply-to", "references", "subject", "date")
 _WORD = re.compile(r"\w+")
-_OPENING_CHARACTERS, _OPENING_WORDS, _FEWEST_WORDS = 400, 12, 4
-_QUOTES_TRACED = 8
+_FIRST_WORDS = r"\W{0,99}+(?=((?:\w{1,99}+\W{0,99}+){4,8}+))"
+_OPENING, _LATER_OPENING = re.compile(_FIRST_WORDS), re.compile(rf"\n[ \t\r>]*+\n{_FIRST_WORDS}")
+_PARAGRAPHS_TRACED = 24
 _CHARSET_WARNINGS = 10
 
 
@@ -48,8 +49,6 @@ class _Facts(NamedTuple):
     seconds: int = 0
     identity: int = 0
     """A hash of what names the message."""
-    opening: int = 0
-    """A hash of the first words that its sender wrote."""
 
 
 class _Entry(NamedTuple):
@@ -58,7 +57,9 @@ class _Entry(NamedTuple):
     thread_fields: dict[str, str]
     content: int = 0
     """A hash of the message's identity and text."""
-    quoted_openings: tuple[int, ...] = ()
+    own_openings: Sequence[int] = ()
+    """Hashes of the first words of the paragraphs that its sender wrote."""
+    quoted_openings: Sequence[int] = ()
     problem: str | None = None
 
 
@@ -78,7 +79,7 @@ class Survey:
     """Whether it came before with another text, as when a list adds a footer to its copy."""
     graph: ThreadGraph
     quoting: Indices
-    """Ascending. `quoting[k]` has a quote that opens as `quoted[k]` does."""
+    """Ascending. `quoting[k]` quotes a paragraph of `quoted[k]`, which is in another thread."""
     quoted: Indices
 
 
@@ -86,7 +87,8 @@ def survey(
     inputs: Iterable[Input], spool: Spool, workers: Workers, counts: Counts, progress: Progress
 ) -> Survey:
     """Put every readable document into the spool."""
-    distinct, places, facts, quotes = array("q"), array("q"), array("q"), array("q")
+    distinct, places, facts = array("q"), array("q"), array("q")
+    own, quotes = _Openings(), _Openings()
 
     def thread_fields() -> Iterator[dict[str, str]]:
         seen: dict[int, int] = {}
@@ -95,17 +97,15 @@ def survey(
             if number == len(places):
                 places.append(len(spool))
                 facts.extend(entry.facts)
-                for opening in entry.quoted_openings:
-                    quotes.extend((number, opening))
+                own.add(number, entry.own_openings)
+                quotes.add(number, entry.quoted_openings)
                 yield entry.thread_fields
             distinct.append(number)
             spool.append(entry.record)
             progress("Reading", len(spool), None)
 
     graph = mail_threads(thread_fields())
-    kinds, sizes, seconds, identities, openings = np.reshape(facts, (-1, len(_Facts._fields))).T
-    quoting, wanted = np.reshape(quotes, (-1, 2)).T
-    quoted = _first_places(openings, wanted)
+    kinds, sizes, seconds, identities = np.reshape(facts, (-1, len(_Facts._fields))).T
     return Survey(
         np.asarray(distinct),
         np.asarray(places),
@@ -114,16 +114,37 @@ def survey(
         seconds.argsort(kind="stable").argsort(),
         (identities != 0) & (_first_places(identities, identities) != np.arange(len(places))),
         graph,
-        quoting[quoted >= 0],
-        quoted[quoted >= 0],
+        *_across_threads(own, quotes, graph.thread_ids()),
     )
+
+
+class _Openings:
+    """The hash of each paragraph's first words, and its message."""
+
+    def __init__(self) -> None:
+        self.hashes, self.messages = array("q"), array("i")
+
+    def add(self, message: int, hashes: Sequence[int]) -> None:
+        self.hashes.extend(hashes)
+        self.messages.extend([message] * len(hashes))
+
+
+def _across_threads(own: _Openings, quotes: _Openings, threads: Indices) -> tuple[Indices, Indices]:
+    """Who quotes whom, for the paragraphs that nobody wrote in the quote's own thread."""
+    written, authors = np.asarray(own.hashes), np.asarray(own.messages)
+    wanted, quoting = np.asarray(quotes.hashes), np.asarray(quotes.messages)
+    elsewhere = _first_places(written + threads[authors], wanted + threads[quoting]) < 0
+    found = _first_places(written, wanted[elsewhere])
+    return quoting[elsewhere][found >= 0].astype(np.int64), authors[found[found >= 0]]
 
 
 def _first_places(values: Indices, wanted: Indices) -> Indices:
     """Where each of `wanted` first occurs in `values`, or -1."""
-    known, firsts = np.unique(values, return_index=True)
-    at = known.searchsorted(wanted).clip(max=len(known) - 1)
-    return np.where(known[at] == wanted, firsts[at], -1)
+    if not len(values):
+        return np.full(len(wanted), -1)
+    order = values.argsort(kind="stable")
+    firsts = order[values[order].searchsorted(wanted).clip(max=len(values) - 1)]
+    return np.where(values[firsts] == wanted, firsts, -1)
 
 
 def _tasks(inputs: Iterable[Input]) -> Iterator[list[Input | _Entry | str]]:
@@ -162,23 +183,28 @@ def _examine(item: Input) -> _Entry | str:
     identity = message_id(fields.get("message-id", "")) or "\n".join(
         headers.get(name, "") for name in ("from", "to", "date", "subject")
     )
-    own = (_opening(text, start, end) for start, end, kind in stretches if kind < QUOTE)
-    quoted = (_opening(text, start, end) for start, end, kind in stretches if kind == QUOTE)
+    own = _openings(text, [stretch for stretch in stretches if stretch[2] < QUOTE])
+    quoted = _openings(text, [stretch for stretch in stretches if stretch[2] == QUOTE])
     facts = _Facts(
         MAIL,
         len(text),
         seconds_of(fields.get("date", "")) or 0,
         _hash(identity) if "message-id" in fields or "date" in fields else 0,
-        next(filter(None, own), 0),
     )
     content = _hash(f"{identity}\n{text.rstrip()}")
-    traced = tuple(islice(filter(None, quoted), _QUOTES_TRACED))
-    return _Entry(record, facts, fields, content, traced, mail.charset_problem(document))
+    return _Entry(record, facts, fields, content, own, quoted, mail.charset_problem(document))
 
 
-def _opening(text: str, start: int, end: int) -> int:
-    words = _WORD.findall(text, start, min(end, start + _OPENING_CHARACTERS))[:_OPENING_WORDS]
-    return _hash(" ".join(words)) if len(words) >= _FEWEST_WORDS else 0
+def _openings(text: str, stretches: list[Stretch]) -> list[int]:
+    matches = (
+        match
+        for start, end, _ in stretches
+        for match in chain(
+            [_OPENING.match(text, start, end)], _LATER_OPENING.finditer(text, start, end)
+        )
+        if match
+    )
+    return [_hash(" ".join(_WORD.findall(m[1]))) for m in islice(matches, _PARAGRAPHS_TRACED)]
 
 
 def _hash(text: str) -> int:

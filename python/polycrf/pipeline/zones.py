@@ -20,9 +20,10 @@ _RUNS = re.compile(rb"\x00+|\x01+|\x02+|\x03+|\x04+")
 _MARKS = r"[ \t>|]*+"
 _QUOTED_LINE = r"\n {0,8}+(?:>|[A-Z][A-Za-z]{1,15}+>[ >]|\| (?![^\n]*\|))[^\n]*+"
 # A mail program that wraps a quote again leaves the end of a long line without its mark.
-_SPILLED_LINE = r"(?<=[^\n]{59}[^\n.?!:])\n[^\s>][^\n]{0,25}+(?=\n>)"
+_SPILLED_LINE = r"(?<=[^\n]{59}[^\n.?!:])(?<![.?!:][ \r])\n[^\s>][^\n]{0,25}+(?=\n>)"
 _QUOTED = re.compile(rf"{_QUOTED_LINE}(?:{_QUOTED_LINE}|{_SPILLED_LINE})*+")
-_QUOTE_FOLLOWS = re.compile(rf"(?:\n[ \t\r]*+(?=\n)){{0,4}}+{_QUOTED_LINE}")
+_BLANK_LINES = r"(?:\n[ \t\r]*+(?=\n)){0,4}+"
+_QUOTE_FOLLOWS = re.compile(_BLANK_LINES + _QUOTED_LINE)
 
 _SUBJECT = "Subject|Betreff|Objet|Asunto|Assunto|Oggetto|Onderwerp|Ämne|Тема|主题|件名"
 _FIELD = (
@@ -31,6 +32,7 @@ _FIELD = (
     r"|От|Отправлено|Кому|发件人|发送时间|收件人)[ \xa0]?[:\uff1a][^\n]*+"
 )
 _FIELDS = re.compile(rf"{_FIELD}(?:(?:\n{_MARKS}\S[^\n]*+){{0,12}}?{_FIELD}){{2,}}+")
+_FIELDS_FOLLOW = re.compile(rf"{_BLANK_LINES}(?={_FIELDS.pattern})")
 _OF_MAIL = re.compile(f"@|{_SUBJECT}|Sent|Отправлено")
 _SEPARATOR = re.compile(
     rf"\n{_MARKS}(?:-{{2,}}+ ?(?i:original message|forwarded|enclosed message|reply message"
@@ -39,11 +41,10 @@ _SEPARATOR = re.compile(
     r"|Begin forwarded message:)[^\n]*+"
 )
 _LINE_END_COLON = re.compile(r":[ \t\r]*+(?=\n)")
-_WROTE = re.compile(
-    r"\b(?:wrote|writes|schrieb|écrit|escribió|escreveu|scritto|schreef|skrev|написал)|@[\w.-]+>:"
-)
+_VERB = "(?:wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|написал)"
+_WROTE = re.compile(rf"\b{_VERB}|@[\w.-]+>:")
 _DATED = re.compile(r"\d:\d\d|\d{4}|\d/\d|\w@\w|\w at \w+\.\w")
-_NAME_WROTE = re.compile(rf"{_MARKS}(?:[^\sa-z]\S*+ ){{1,4}}+(?:wrote|writes):")
+_NAME_WROTE = re.compile(rf"{_MARKS}(?:[^\sa-z]\S*+ ){{1,4}}+{_VERB} ?:")
 _ON = re.compile(rf"{_MARKS}(?:On|Am|Le|El|Op|Il|Em|Den) [^\n]{{0,20}}\d")
 _LONGEST_ATTRIBUTION = 300
 
@@ -97,9 +98,12 @@ def find_zones(text: str) -> list[Stretch]:
         paint(start, end, CODE)
     introductions = sorted(span for span in _introductions(lines) if kinds[span[0]] != CODE)
     # What follows an introduction without quote marks is quoted to the end of the message.
-    for number, (start, end) in enumerate(introductions, start=1):
-        goes_on = number < len(introductions) and not lines[end : introductions[number][0]].strip()
-        if kinds[start] == BODY and not goes_on and not _QUOTE_FOLLOWS.match(lines, end):
+    for start, end in introductions:
+        if (
+            kinds[start] == BODY
+            and not _QUOTE_FOLLOWS.match(lines, end)
+            and not _FIELDS_FOLLOW.match(lines, end)
+        ):
             paint(start, len(kinds), QUOTE)
             break
     for start, end in introductions:

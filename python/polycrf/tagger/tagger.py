@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -60,13 +60,7 @@ class Tagger:
         """The entities in each text, in order. The texts are read in batches, as needed."""
         if isinstance(texts, str):
             raise InputError("tag_many takes a list of texts; use tag for one")
-        documents = (
-            Document(str(number), text)
-            if isinstance(text, str)
-            else replace(text, spans=None, reviewed=None)
-            for number, text in enumerate(texts, start=1)
-        )
-        for batch in batches(documents):
+        for batch in batches(starmap(_unlabelled, enumerate(texts, start=1)), eager=True):
             yield from map(Tagged, self.annotate(build_corpus(batch, self.tokenizer)).documents)
 
     def tag_tokens(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
@@ -153,6 +147,14 @@ class Tagger:
         # A user's own strategy may look at features that have no weight themselves.
         prunable = is_self_contained(features)
         ModelFile(self.labels, self.vocabulary, members, facts, user, arrays, prunable).write(path)
+
+
+def _unlabelled(number: int, text: str | Document) -> Document:
+    if isinstance(text, Document):
+        return replace(text, spans=None, reviewed=None)
+    if not isinstance(text, str):
+        raise InputError(f"text {number} is {type(text).__name__}, not a string or a Document")
+    return Document(str(number), text)
 
 
 def scheme_constraints(labels: tuple[str, ...], scheme: Scheme) -> Constraints | None:

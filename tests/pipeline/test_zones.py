@@ -1,0 +1,54 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from polycrf.pipeline.zones import find_zones
+
+# Each line starts with its kind: Body, Signature, Code, Quote or Introduction.
+CASES = {
+    "bottom posting": "I On 2 Mar 2026, Jo wrote:\nQ > One\nQ >> Two\nB Yes.\nQ > Three\nB No.",
+    "wrapped attribution": "B Yes.\nI On 2 Mar 2026 at 10:00, Jo Lee\nI <jo@x.org> wrote:\nQ > A",
+    "short attribution": "I Jo Lee schrieb:\nQ > Eins",
+    "prose before a quote": "B Ask Tom about what Jo wrote:\nQ > One",
+    "Outlook": "B Yes.\nI -----Original Message-----\nI From: Jo\nI Sent: Monday\nI To: Al;\n"
+    "I  Bo\nI Subject: Hi\nQ One\nQ -- \nQ Jo",
+    "fields alone": "B Ja.\nI Von: Jo\nI Gesendet: Montag\nI Betreff: Hallo\nQ Eins",
+    "itinerary": "B From: London\nB To: Paris\nB Date: 3 May\nB Bring Jo.",
+    "forward in marks": "I Begin forwarded message:\nQ > One\nB What do you think?",
+    "forwarded code": "I ---- Forwarded by Jo ----\nQ import os\nQ import sys",
+    "named marks": "Q Jo> One\nB Yes.",
+    "spilled line": f"Q > {'word ' * 13}and\nQ Jo\nQ > more.",
+    "short answer": f"Q > {'word ' * 13}who?\nB Jo\nQ > more.",
+    "dashes": "B Yes.\nS -- \nS Jo Lee\nS Acme\nQ > One",
+    "closing": "B Yes.\nS Best regards,\nS Jo Lee\nS Acme Ltd",
+    "thanks in passing": "B Thanks,\nB that helps. I will ask Jo about it\nB Al",
+    "patch, then a list": "B Fix:\nC --- a/x\nC +++ b/x\nC @@ -1,2 +1,2 @@\nC  same\nC -old\n"
+    "C +new\nB - ask Jo\nB + and Al",
+    "fence": "C ```\nC Jo\nC ```\nB Done.",
+    "open fence": "B ```\nB Jo",
+    "statements": "B Try\nC int n = size(Jo);\nC free(n);\nB and see.",
+    "list with semicolons": "B invite Jo;\nB invite Al;\nB call Bo (today);\nB owner = Jo Lee",
+    "session": "C >>> import os\nC >>> x = f(1)\nB Fine.",
+    "third level": "Q >>> I asked Jo.\nQ >>> x = 1",
+    "traceback": 'C Traceback (most recent call last):\nC   File "x"\nC KeyError: Jo\nB Why?',
+}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("case", CASES)
+def test_each_line_has_its_zone(case, line_end):
+    lines = CASES[case].split("\n")
+    text = line_end.join(line[2:] for line in lines)
+    kinds = "".join("BSCQI"[kind] * (end - start) for start, end, kind in find_zones(text))
+    expected = "".join(line[0] * len(line[2:] + line_end) for line in lines)
+    assert kinds == expected[: len(text)]
+
+
+@given(st.lists(st.sampled_from([x[2:] for c in CASES.values() for x in c.split("\n")] + [""])))
+def test_stretches_cover_any_text(lines):
+    text = "\n".join(lines)
+    stretches = find_zones(text)
+    assert [0, *(end for _, end, _ in stretches)] == [*(s for s, _, _ in stretches), len(text)]
+    assert all(one[2] != other[2] for one, other in pairwise(stretches))
