@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf.crf import Constraints, Job, SpanQuery
+from polycrf.ensemble.weighing import Evidence
 
 __all__ = [
     "KNOCKED_OUT",
@@ -23,7 +24,9 @@ __all__ = [
     "best_paths_of",
     "features_on",
     "fit_each",
+    "fit_pool",
     "marginals",
+    "pool_loss",
     "read_sequences",
     "require_floats",
     "span_probabilities",
@@ -153,6 +156,14 @@ def fit_each(
     tick: Callable[[int, int], None],
     threads: int | None = None,
 ) -> None: ...
+def pool_loss(
+    experts: Sequence[Model], evidence: Evidence, weights: ArrayLike
+) -> tuple[float, list[float]]:
+    """The pool's negative log-likelihood, and its gradient by the weights."""
+
+def fit_pool(
+    experts: Sequence[Model], evidence: Evidence, prior: float, tick: Callable[[int], None]
+) -> list[float]: ...
 def bag(sequences: int, draws: int, replace: bool, seed: int) -> NDArray[np.float32]: ...
 def require_floats(floats: float) -> None: ...
 def best_paths(

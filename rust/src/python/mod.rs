@@ -5,6 +5,7 @@ mod decode;
 mod ensemble;
 mod items;
 mod model;
+mod pool;
 mod store;
 mod train;
 mod watch;
@@ -46,6 +47,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(ensemble::thin_tokens, module)?)?;
     module.add_function(wrap_pyfunction!(ensemble::tokens_with, module)?)?;
     module.add_function(wrap_pyfunction!(items::read_sequences, module)?)?;
+    module.add_function(wrap_pyfunction!(pool::fit_pool, module)?)?;
+    module.add_function(wrap_pyfunction!(pool::pool_loss, module)?)?;
     module.add_function(wrap_pyfunction!(train::bag, module)?)?;
     module.add_function(wrap_pyfunction!(train::require_floats, module)?)?;
     module.add_function(wrap_pyfunction!(train::fit_each, module)?)?;

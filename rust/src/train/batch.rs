@@ -16,7 +16,7 @@ pub struct Batch {
     /// Where each slot's target is in the block's rows of scores.
     places: Vec<usize>,
     /// The weighted count of each pair of labels that occurs, unless some labels are not known.
-    pairs: Option<Vec<(u32, f32)>>,
+    pairs: Option<Vec<(u32, f64)>>,
 }
 
 /// The buffers of one thread.
@@ -96,9 +96,10 @@ impl Batch {
         })
     }
 
-    fn count_pairs(&self, labels: usize) -> Vec<(u32, f32)> {
+    fn count_pairs(&self, labels: usize) -> Vec<(u32, f64)> {
         let mut counts = vec![0.0; labels * labels];
-        self.known_pairs(labels).for_each(|(slot, pair)| counts[pair] += self.block.weight(slot));
+        self.known_pairs(labels)
+            .for_each(|(slot, pair)| counts[pair] += f64::from(self.block.weight(slot)));
         (0..).zip(counts).filter(|&(_, count)| count > 0.0).collect()
     }
 
@@ -154,9 +155,9 @@ impl Batch {
             score += (term(0) + term(1)) + (term(2) + term(3));
         }
         for &(pair, count) in pairs {
-            pair_gradient[pair as usize] -= f64::from(count);
+            pair_gradient[pair as usize] -= count;
             if edges.is_empty() {
-                score += f64::from(count)
+                score += count
                     * potentials.rounded_score(pair as usize / labels, pair as usize % labels);
             }
         }

@@ -1,7 +1,7 @@
 //! Training: the one routine that every model, member and expert comes from.
 
 mod adagrad;
-mod batch;
+pub(crate) mod batch;
 mod design;
 mod job;
 mod lbfgs;
