@@ -3,7 +3,18 @@
 from polycrf._core import __version__
 from polycrf.corpus import Corpus, Document, Reviewed, Span
 from polycrf.crf import CRF
-from polycrf.ensemble import Bagging, Clones, Ivoting, Knockout, Mixture, Specialists
+from polycrf.ensemble import (
+    Bagging,
+    Clones,
+    Codes,
+    Expert,
+    Experts,
+    Ivoting,
+    Knockout,
+    Mixture,
+    Pool,
+    Specialists,
+)
 from polycrf.errors import InputError, InputWarning
 from polycrf.experiment import Experiment, run_experiment
 from polycrf.frozen import freeze
@@ -17,6 +28,7 @@ from polycrf.tagger import (
     load,
     load_crf,
     mix,
+    pool,
     train,
     weights_of,
     with_weights,
@@ -27,15 +39,19 @@ __all__ = [
     "CRF",
     "Bagging",
     "Clones",
+    "Codes",
     "Corpus",
     "Document",
     "Entity",
     "Experiment",
+    "Expert",
+    "Experts",
     "InputError",
     "InputWarning",
     "Ivoting",
     "Knockout",
     "Mixture",
+    "Pool",
     "Reviewed",
     "Span",
     "Specialists",
@@ -47,6 +63,7 @@ __all__ = [
     "load",
     "load_crf",
     "mix",
+    "pool",
     "read",
     "run_experiment",
     "tag_files",

@@ -137,7 +137,7 @@ def test_an_unsound_code_is_refused(toy, rows, message):
     ("options", "message"),
     [
         ({"code": "hamming"}, "no code 'hamming'"),
-        ({"code": 200}, "a row of 0s and 1s"),
+        ({"code": 2.5}, "a row of 0s and 1s"),
         ({"code": {"O": "10"}}, "no row for the label 'B-X'"),
         ({"decoding": "vote"}, "no decoding 'vote'"),
         ({"members": 1}, "from 2 to 7 columns"),
@@ -179,3 +179,19 @@ def test_a_coded_estimator_is_saved_whole(toy, tmp_path, decoding):
     assert loaded.predict_marginals(toy.X) == two.predict_marginals(toy.X)
     assert np.mean(np.concatenate(loaded.predict(toy.X)) == np.concatenate(toy.y)) > 0.7
     assert loaded.predict([[]]) == [[]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "O 1100\nB-X 0101\nI-X 1001\nB-Y 0011",
+        '\ufeffMy code\r\nlabel;a;b;c;d\r\n"B-X";0;1;0;1\r\n;;;;\r\nO;1;1;0;0\r\n'
+        "I-X;1;0;0;1\r\nB-Y;0;0;1;1\r\n",
+    ],
+)
+def test_a_code_from_a_file(toy, tmp_path, text):
+    (file := tmp_path / "code.csv").write_bytes(text.encode())
+    assert (Codes(file).matrix(toy.task()) == CODE).all()
+    file.write_text("O 10\nB-X 0x\n")
+    with pytest.raises(InputError, match=r"code\.csv:2: expected a label"):
+        Codes(str(file))

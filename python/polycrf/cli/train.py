@@ -8,6 +8,7 @@ import click
 from polycrf.cli.options import DATA, input_options
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.cli.training_options import training_options
+from polycrf.ensemble import Pooled
 from polycrf.evaluation import Scorer
 from polycrf.files import check_writable
 from polycrf.reading import Choices, read
@@ -45,5 +46,8 @@ def command(
     if curve := tagger.predictor.describe().get("out_of_bag"):
         scores = f"entity F1 {curve['entity_f1'][-1]:.2%}, " if any(curve["entity_f1"]) else ""
         say(f"Out of bag: {scores}Not-O F1 {curve['not_o_f1'][-1]:.2%}")
+    if isinstance(tagger.predictor, Pooled):
+        for line in str(tagger.predictor).splitlines():
+            say(line)
     if held_out and scorer:
         say(f"On {dev}:\n{scorer.score(tagger.predict(held_out))}")

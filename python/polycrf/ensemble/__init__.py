@@ -5,6 +5,7 @@ votes, `Vote.start` gives a running `Tally`, and `Growth` scores a tally after e
 """
 
 from polycrf.ensemble.clones import Clones, Knockout, Mixture
+from polycrf.ensemble.codes import Codes
 from polycrf.ensemble.edits import (
     Boost,
     CleanTransitions,
@@ -16,8 +17,10 @@ from polycrf.ensemble.edits import (
     Scale,
     Threshold,
 )
+from polycrf.ensemble.experts import Expert, Experts
 from polycrf.ensemble.growth import Curve, Growth
 from polycrf.ensemble.ivoting import Ivoting
+from polycrf.ensemble.pools import Pool
 from polycrf.ensemble.recipes import Bagging, IndependentRecipe
 from polycrf.ensemble.registry import from_json, from_text, kinds, register, to_json
 from polycrf.ensemble.restoring import restore_predictor
@@ -43,6 +46,7 @@ from polycrf.ensemble.votes import (
     WholeSentence,
 )
 from polycrf.ensemble.voting import Ensemble
+from polycrf.ensemble.weighing import Pooled
 from polycrf.ensemble.weights import Weights
 
 __all__ = [
@@ -55,11 +59,14 @@ __all__ = [
     "CleanTransitions",
     "CleanWeights",
     "Clones",
+    "Codes",
     "Curve",
     "Drop",
     "Edit",
     "Ensemble",
     "Exclude",
+    "Expert",
+    "Experts",
     "FeatureClasses",
     "FeatureInstances",
     "FirstChoice",
@@ -71,6 +78,8 @@ __all__ = [
     "Ivoting",
     "Knockout",
     "Mixture",
+    "Pool",
+    "Pooled",
     "Sampler",
     "Scale",
     "SimpleMajority",

@@ -1,5 +1,6 @@
 """Error-correcting codes: a row of bits for each label, and a column for each binary CRF."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import ceil, log2
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from polycrf.crf.training import Mask
 from polycrf.errors import InputError
+from polycrf.files import StrPath
+from polycrf.formats.source import Source
 from polycrf.progress import Progress, silent
 
 MAX_COLUMNS = 4095
@@ -18,6 +21,8 @@ BIT_ERROR = 0.1
 _ALL_CANDIDATES = 12
 """Up to this many labels, the minimum loss bound tries every column at each step."""
 _STARTS = 8
+_CELL = re.compile(r'"([^"]*)"|([^\s,;|]+)')
+_BITS = re.compile(r"[01]+")
 
 
 def exhaustive_size(labels: int) -> int:
@@ -168,6 +173,23 @@ def _improved(columns: Mask, costs: NDArray[np.float64], free: Mask) -> Mask:
         bits = changes[moving].argmin(axis=1)
         signs[moving, bits] *= -1
         pulls[moving] += 2 * signs[moving, bits, None] * costs[bits]
+
+
+def read_code(path: StrPath) -> dict[str, str]:
+    """A file with a line for each label: its name, and its bits together or in cells."""
+    source, rows = Source.of(str(path)), dict[str, str]()
+    for number, line in source.lines():
+        label, *cells = ["".join(cell) for cell in _CELL.findall(line)] or [""]
+        if label in ("0", "1") and line.lstrip()[0] in ",;|":  # the part of speech ","
+            label, cells = line.lstrip()[0], [label, *cells]
+        if not _BITS.fullmatch(bits := "".join(cells)):
+            if rows and label:
+                raise source.error("expected a label and then its 0s and 1s", number)
+        elif rows.setdefault(label, bits) != bits:
+            raise source.error(f"the label {label!r} has two rows: keep one", number)
+    if not rows:
+        raise source.error("there is no code here: give a line such as 'B-PER 0110' for each label")
+    return rows
 
 
 def checked(matrix: ArrayLike, labels: Sequence[str]) -> Mask:

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from polycrf.crf import Job, Predictor, Request, Single, SpanQuery, Targets, Tas
 from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
 from polycrf.ensemble import code_matrices
+from polycrf.ensemble.registry import register
 from polycrf.errors import InputError, InputWarning
 
 CODES = ("random", "minimum-loss", "one-vs-all", "exhaustive")
@@ -23,22 +26,31 @@ _TOGETHER = 32
 """The columns that go into one matrix product."""
 
 
+@register("codes", "ensemble")
 @dataclass(frozen=True)
 class Codes:
     """A binary CRF for each column of a code (Cohn, Smith and Osborne 2005)."""
 
-    code: str | Mapping[str, Any] | Sequence[Any] = "random"
-    """One of `CODES`, or your own: each label's bits, as in `{"O": "001", "B-PER": [1, 1, 0]}`."""
+    code: Any = "random"
+    """One of `CODES`; a number of random columns; or your own: each label's bits, as in
+    `{"O": "001", "B-PER": [1, 1, 0]}`, a matrix in the order of the labels, or a file."""
     members: int | None = None
     """The columns of a random or minimum-loss code; by default 10 log₂ of the number of labels."""
     decoding: str = "product"
     """"product" gives one ordinary CRF. "marginals" and "standalone" keep the binary CRFs."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.code, str):
+        if isinstance(self.code, int) and self.members is None:
+            object.__setattr__(self, "members", self.code)
+            object.__setattr__(self, "code", "random")
+        if not isinstance(self.code, str | PathLike):
             object.__setattr__(self, "code", _own_code(self.code))
-        elif self.code not in CODES:
-            raise InputError(f"there is no code {self.code!r}; choose {', '.join(CODES)}")
+        elif (name := str(self.code).lower()) in CODES:
+            object.__setattr__(self, "code", name)
+        elif Path(self.code).is_file():
+            object.__setattr__(self, "code", _own_code(code_matrices.read_code(self.code)))
+        else:
+            raise InputError(f"there is no code {self.code!r}; choose {', '.join(CODES)} or a file")
         _check_decoding(self.decoding)
         if self.members is not None:
             check_count("members", self.members, 1, code_matrices.MAX_COLUMNS)

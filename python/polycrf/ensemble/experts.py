@@ -9,9 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from polycrf.corpus.schemes import OUTSIDE, has_prefixes, split_label
+from polycrf import _core
+from polycrf.corpus.schemes import has_prefixes, split_label
 from polycrf.crf import Job, Settings, Task, class_mask, derive_seed
+from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
+from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
+from polycrf.ensemble.registry import register
+from polycrf.ensemble.sampling import used_features, used_tokens
+from polycrf.ensemble.voting import Ensemble
 from polycrf.errors import InputError, InputWarning
 
 FULL = "full"
@@ -20,10 +26,12 @@ RANDOM_PARTS = 4
 SIMPLE_SHARE = 0.1
 
 # As in PREV-TOKEN, prev_word, -1:word and w[-1]; NEXT2-TOKEN, +1:word and w[1].
-_BEHIND = re.compile(r"(?<![a-z])prev|(?<![a-z\d])-[1-9]|^[a-z]+-[1-9]$", re.IGNORECASE)
-_AHEAD = re.compile(r"(?<![a-z])next|[+\[][1-9]", re.IGNORECASE)
+# word[-3:] is a suffix.
+_BEHIND = re.compile(r"(?<![a-z])prev(?!a)|^-[1-9]|\[-[1-9]\d*\]|^[a-z_]+-[1-9]$", re.IGNORECASE)
+_AHEAD = re.compile(r"(?<![a-z])next|\+[1-9]|\[[1-9]\d*\]", re.IGNORECASE)
 
 
+@register("expert")
 @dataclass(frozen=True)
 class Expert:
     """An expert of your own. With nothing but a name it is the full CRF."""
@@ -84,7 +92,7 @@ def _label(task: Task, parts: int) -> dict[str, Job]:
     """An expert for each label, or for each type where labels are like B-PER and I-PER."""
     groups = list(task.labels)
     if has_prefixes(groups):
-        groups = [split_label(name)[1] or (OUTSIDE if name == OUTSIDE else name) for name in groups]
+        groups = [split_label(name)[1] or name for name in groups]
     return {
         f"label {group}": _with_labels(task.job, np.array(groups) == group)
         for group in dict.fromkeys(groups)
@@ -112,12 +120,12 @@ def _positional(task: Task, parts: int) -> dict[str, Job]:
 
 def _simple(task: Task, parts: int) -> dict[str, Job]:
     """One expert on the commonest features, which cannot learn the training data by heart."""
-    store = task.job.store
-    arrays, features = store.arrays(), len(store.vocabulary)
-    sizes = np.diff(arrays["bundle_offsets"]).astype(np.int64)
-    uses = np.repeat(np.bincount(arrays["token_bundles"], minlength=len(sizes)), sizes)
-    counts = np.bincount(arrays["bundle_features"], uses, features)
-    least = np.quantile(counts, 1 - SIMPLE_SHARE) if features else 0
+    arrays, used = task.job.store.arrays(), used_features(task.job)
+    sizes = np.diff(arrays["bundle_offsets"])
+    counted = np.repeat(used_tokens(task.job), np.diff(arrays["token_offsets"]))
+    uses = np.repeat(np.bincount(arrays["token_bundles"], counted, len(sizes)), sizes)
+    counts = np.bincount(arrays["bundle_features"], uses, len(used))
+    least = np.quantile(counts[used], 1 - SIMPLE_SHARE) if used.any() else 0
     return {"simple": _with_features(task.job, counts >= max(least, 2))}
 
 
@@ -136,33 +144,54 @@ EXPERT_SETS: dict[str, Callable[[Task, int], dict[str, Job]]] = {
 }
 
 
-def _listed(experts: str | Sequence[str | Expert]) -> Sequence[Any]:
-    return experts if isinstance(experts, list | tuple) else [experts]
+@register("experts", "ensemble")
+@dataclass(frozen=True)
+class Experts(Voted):
+    """Experts that are kept apart and vote. `Pool` or `polycrf.pool` makes one CRF of them."""
 
+    sets: str | Sequence[str | Expert] = "positional"
+    """One of `EXPERT_SETS`, which brings the full CRF too, or a list of those and of `Expert`."""
+    members: int | None = None
+    """The number of random experts; by default 4."""
 
-def check_experts(experts: str | Sequence[str | Expert]) -> None:
-    """Fail unless each is an `Expert` or the name of a set, and no name comes twice."""
-    names = []
-    for expert in _listed(experts):
-        if not isinstance(expert, Expert) and expert not in tuple(EXPERT_SETS):
-            raise InputError(
-                f"there is no set of experts {expert!r}; choose {', '.join(EXPERT_SETS)}, or give"
-                " a list of Expert"
-            )
-        names.append(expert.name if isinstance(expert, Expert) else expert)
-    if not names or len(set(names)) < len(names):
-        raise InputError("a pool needs at least one expert, and a different name for each")
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = self.sets.lower().split("+") if isinstance(self.sets, str) else self.sets
+        listed: tuple[Any, ...] = tuple(given) if isinstance(given, list | tuple) else (given,)
+        object.__setattr__(self, "sets", listed)
+        for one in listed:
+            if not isinstance(one, Expert) and one not in tuple(EXPERT_SETS):
+                raise InputError(
+                    f"there are no experts {one!r}; choose {', '.join(EXPERT_SETS)} or, for a"
+                    " pool, an ensemble such as bagging"
+                )
+        names = [getattr(one, "name", one) for one in listed]
+        if not names or len(set(names)) < len(names):
+            raise InputError("a pool needs at least one expert, and a different name for each")
+        if self.members is not None:
+            check_count("members", self.members, 1, MAX_MEMBERS)
+            if "random" not in listed:
+                raise InputError("of the experts, only random ones take a number of members")
 
+    def named_jobs(self, task: Task) -> dict[str, Job]:
+        """Each expert's job, by name."""
+        jobs = {FULL: task.job} if any(isinstance(one, str) for one in self.sets) else {}
+        for one in self.sets:
+            if isinstance(one, str):
+                jobs |= EXPERT_SETS[one](task, self.members or RANDOM_PARTS)
+            else:
+                jobs[one.name] = one.job(task)
+        return jobs
 
-def expert_jobs(
-    task: Task, experts: str | Sequence[str | Expert], parts: int = RANDOM_PARTS
-) -> dict[str, Job]:
-    """Each expert's job, by name. A named set brings the full CRF with it."""
-    experts = _listed(experts)
-    jobs = {FULL: task.job} if any(isinstance(expert, str) for expert in experts) else {}
-    for expert in experts:
-        if isinstance(expert, str):
-            jobs |= EXPERT_SETS[expert](task, parts)
-        else:
-            jobs[expert.name] = expert.job(task)
-    return jobs
+    def jobs(self, task: Task) -> Sequence[Job]:
+        return list(self.named_jobs(task).values())
+
+    def combine(self, task: Task, members: Sequence[_core.Model]) -> Ensemble:
+        facts = {"experts": list(self.named_jobs(task))}
+        return replace(super().combine(task, members), facts=facts)
+
+    def grow(self, task: Task) -> Ensemble:
+        self._check(task, self.members or 1)
+        jobs = self.jobs(task)
+        self._check(task, len(jobs))
+        return self.combine(task, [fit.model for fit in task.fit_all(len(jobs), jobs.__getitem__)])

@@ -1,112 +1,146 @@
 """The recipe of a logarithmic opinion pool."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from polycrf import _core
 from polycrf.corpus.splitting import assign_parts
 from polycrf.crf import Recipe, Task, derive_seed
 from polycrf.crf.training import Mask
-from polycrf.ensemble.experts import Expert, check_experts, expert_jobs
+from polycrf.ensemble.experts import EXPERT_SETS, Expert, Experts
+from polycrf.ensemble.out_of_bag import out_of_bag
+from polycrf.ensemble.recipes import Bagging, IndependentRecipe
+from polycrf.ensemble.registry import check_number, from_text, kinds, register
+from polycrf.ensemble.sampling import Sampler, sequence_weights
 from polycrf.ensemble.weighing import (
+    MAX_PRIOR,
     Evidence,
     Pooled,
-    check_prior,
-    normalised,
+    given_weights,
+    named_experts,
     trained_weights,
     weight_facts,
     weighted_sum,
 )
 from polycrf.errors import InputError
 
-WEIGHINGS = ("uniform", "training", "held-out", "out-of-bag")
+TRAINED_ON = ("training", "held-out", "out-of-bag")
 _ENOUGH_DOCUMENTS = 20
 
 
+@register("pool", "ensemble")
 @dataclass(frozen=True)
 class Pool:
     """Experts that are trained apart, and then become one CRF (Cohn, Smith and Osborne 2005)."""
 
-    experts: str | Sequence[str | Expert] | Recipe = "positional"
-    """"label", "positional", "simple" or "random", each of which brings the full CRF too; a list
-    of those or of `Expert`; or an ensemble, such as `Bagging(50)`."""
+    experts: str | Sequence[str | Expert] | Recipe | int | None = None
+    """What `Experts` takes, or any ensemble, such as `Bagging(50)`, or its name. By default the
+    positional experts; with a number, `members` or `sampling`, bags."""
     weights: str | Sequence[float] | Mapping[str, float] | None = None
-    """"uniform"; the data to train them on: "training", "held-out" or "out-of-bag"; or numbers.
-    By default an ensemble's members are uniform, and other experts are weighed on held-out data."""
+    """"uniform"; numbers, in order or by name; or the data to train them on, one of `TRAINED_ON`.
+    By default "held-out" for `Experts`, and "uniform" for an ensemble, whose members are alike."""
+    _: KW_ONLY
     prior: float = 0.0
     """Trained weights maximise the log-likelihood + `prior`·Σ ln(weight), which evens them out."""
     held_out: float = 0.1
     """The share that "held-out" keeps from the experts, which then train again on everything."""
+    members: int | None = None
+    sampling: Sequence[Sampler] = ()
+    """These two are passed on to the ensemble."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.experts, Recipe):
-            check_experts(self.experts)
+        recipe = self._recipe()
         if self.weights is None:
-            usual = "uniform" if isinstance(self.experts, Recipe) else "held-out"
+            usual = "held-out" if isinstance(recipe, Experts) else "uniform"
             object.__setattr__(self, "weights", usual)
-        elif isinstance(self.weights, Mapping):
-            normalised(list(self.weights.values()))
-        elif not isinstance(self.weights, str):
-            normalised(self.weights)
-            object.__setattr__(self, "weights", tuple(map(float, self.weights)))
-        elif self.weights not in WEIGHINGS:
-            raise InputError(
-                f"a pool's weights are {', '.join(WEIGHINGS)} or numbers, not {self.weights!r}"
-            )
-        check_prior(self.prior)
-        if self.prior and self.weights not in WEIGHINGS[1:]:
-            raise InputError("a prior needs weights that are trained, such as weights='held-out'")
-        if not (isinstance(self.held_out, float) and 0 < self.held_out < 1):
-            raise InputError(f"held_out must be a share between 0 and 1, not {self.held_out!r}")
+        elif not isinstance(self.weights, str) or self.weights not in ("uniform", *TRAINED_ON):
+            object.__setattr__(self, "weights", _numbers(self.weights))
+        if self.weights == "out-of-bag" and (
+            isinstance(recipe, Experts) or not isinstance(recipe, IndependentRecipe)
+        ):
+            raise InputError("out-of-bag weights need bags: choose bagging, or held-out weights")
+        check_number("prior", self.prior, 0, MAX_PRIOR)
+        check_number("held_out", self.held_out, 0.001, 0.9)
+        if self.prior and self.weights not in TRAINED_ON:
+            raise InputError(f"a prior needs weights that are trained: {', '.join(TRAINED_ON)}")
+
+    def _recipe(self) -> Recipe:
+        """What grows the experts."""
+        chosen = self.experts
+        passed: dict[str, Any] = {} if self.members is None else {"members": self.members}
+        passed |= {"sampling": self.sampling} if self.sampling else {}
+        if chosen is None or isinstance(chosen, int):
+            if chosen is None and not passed:
+                return Experts()
+            chosen = Bagging(*([] if chosen is None else [chosen]), out_of_bag=False)
+        elif isinstance(chosen, str) and chosen.lower() in kinds("ensemble").keys() - EXPERT_SETS:
+            chosen = from_text(chosen, "ensemble")
+        if not isinstance(chosen, Recipe):
+            chosen = Experts(chosen)
+        if not passed:
+            return chosen
+        if not is_dataclass(chosen) or passed.keys() - {field.name for field in fields(chosen)}:
+            raise InputError(f"{type(chosen).__name__} takes no {' or '.join(passed)}")
+        return replace(chosen, **passed)
 
     def grow(self, task: Task) -> Pooled:
-        evidence, seen = Evidence.of(task), task
+        recipe, evidence, seen = self._recipe(), Evidence.of(task), task
+        if isinstance(recipe, Experts) and not isinstance(self.weights, str):
+            given_weights(self.weights, list(recipe.named_jobs(task)))
         if self.weights == "held-out":
             held = _held_out(task, self.held_out)
             rest = evidence.scaled(~held).sequence_weights
             seen = replace(task, job=replace(task.job, sequence_weights=rest))
             evidence = evidence.scaled(held)
-        experts = self._train(seen)
-        weights = self._weigh(experts, evidence, task)
-        data = str(self.weights) if self.weights in WEIGHINGS[2:] else "training"
+        experts = named_experts(recipe.grow(seen))
+        if self.weights == "out-of-bag" and isinstance(recipe, IndependentRecipe):
+            jobs = recipe.jobs(task)
+            heard = np.stack([out_of_bag(task, jobs[at]) for at in range(len(experts))], axis=1)
+            if not heard.any():
+                raise InputError("no sequence is out of the bags: choose held-out weights")
+            evidence = replace(evidence.scaled(heard.any(axis=1)), heard=heard)
+        if self.weights in TRAINED_ON:
+            weights = trained_weights(list(experts.values()), evidence, self.prior, task.progress)
+        else:
+            weights = given_weights(self.weights, list(experts))
+        data = str(self.weights) if self.weights in TRAINED_ON else "training"
         facts = weight_facts(experts, weights, evidence, data)
         if seen is not task:
             del experts
-            experts = self._train(task)
+            experts = named_experts(recipe.grow(task))
+            if len(experts) != len(weights):
+                raise InputError("held-out weights need an ensemble of a fixed number of members")
         return Pooled(weighted_sum(list(experts.values()), weights), facts)
 
-    def _train(self, task: Task) -> dict[str, _core.Model]:
-        if isinstance(self.experts, Recipe):
-            members = self.experts.grow(task).members
-            return {f"member {at}": member for at, member in enumerate(members, start=1)}
-        jobs = expert_jobs(task, self.experts)
-        _core.require_floats(float(sum(job.model_floats() for job in jobs.values())))
-        fits = task.fit_all(len(jobs), list(jobs.values()).__getitem__)
-        return {name: fit.model for name, fit in zip(jobs, fits, strict=True)}
 
-    def _weigh(
-        self, experts: dict[str, _core.Model], evidence: Evidence, task: Task
-    ) -> NDArray[np.float64]:
-        if self.weights == "uniform":
-            return normalised(np.ones(len(experts)))
-        if isinstance(self.weights, str):
-            return trained_weights(list(experts.values()), evidence, self.prior, task.progress)
-        assert not isinstance(self.weights, Mapping | None)
-        return normalised(self.weights)
+def _numbers(weights: Any) -> tuple[float, ...] | dict[str, float]:
+    """Given weights as JSON values. In an option they are written as 2/1/1."""
+    try:
+        if isinstance(weights, Mapping):
+            return {name: float(weight) for name, weight in weights.items()}
+        numbers = tuple(map(float, weights.split("/") if isinstance(weights, str) else weights))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"a pool's weights are uniform, {', '.join(TRAINED_ON)}, or a number for each expert;"
+            f" not {weights!r}"
+        ) from None
+    given_weights(numbers, list(map(str, range(len(numbers)))))
+    return numbers
 
 
 def _held_out(task: Task, share: float) -> Mask:
     """Which sequences to hold out: whole documents if there are enough, as names recur in them."""
-    starts = task.job.store.offsets[:-1]
-    units = np.arange(len(starts))
-    if task.corpus is not None and len(task.corpus.documents) >= _ENOUGH_DOCUMENTS:
-        units = np.searchsorted(task.corpus.ranges("document")[:, 1], starts, side="right")
+    offsets = task.job.store.offsets
+    held = (sequence_weights(task.job) > 0) & (np.diff(offsets) > 0)
+    units = starts = offsets[:-1][held]
     if len(starts) < 2:
         raise InputError("held-out weights need two sequences or more: choose uniform weights")
-    used, units = np.unique(units, return_inverse=True)
+    if task.corpus is not None:
+        documents = np.searchsorted(task.corpus.ranges("document")[:, 1], starts, side="right")
+        units = documents if len(np.unique(documents)) >= _ENOUGH_DOCUMENTS else starts
+    distinct, units = np.unique(units, return_inverse=True)
     seed = derive_seed(task.job.seed, "held-out")
-    held: Mask = assign_parts(len(used), "sentence", [1 - share, share], seed)[units] == 1
-    return held
+    held[held] = assign_parts(len(distinct), "sentence", [1 - share, share], seed)[units] == 1
+    return np.asarray(held)

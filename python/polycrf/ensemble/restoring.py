@@ -5,11 +5,15 @@ from typing import Any
 
 from polycrf import _core
 from polycrf.crf import ModelFile, Predictor, Single
+from polycrf.ensemble.codes import Coded
 from polycrf.ensemble.voting import Ensemble
+from polycrf.ensemble.weighing import Pooled
 from polycrf.errors import InputError
 
 _KINDS: dict[str, Callable[[Sequence[_core.Model], dict[str, Any]], Predictor]] = {
     "single": lambda members, facts: Single(members[0], facts),
+    "pool": lambda members, facts: Pooled(members[0], facts),
+    "coded": Coded.restore,
 }
 
 

@@ -4,7 +4,7 @@ The pool's distribution is the normalised product of the experts', each to the p
 That is the CRF whose parameters are the weighted sum of theirs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -13,10 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
-from polycrf.crf import Single, Targets, Task
+from polycrf.crf import Predictor, Single, Targets, Task
 from polycrf.crf.training import Mask
+from polycrf.ensemble.registry import check_number
 from polycrf.errors import InputError
 from polycrf.progress import Progress, silent
+
+MAX_PRIOR = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,40 +65,53 @@ class Pooled(Single):
         return dict(self.facts["weights"])
 
     @property
-    def decomposition(self) -> Decomposition:
-        """The loss on the data that `facts["judged_on"]` names."""
+    def decomposition(self) -> Decomposition | None:
+        """The loss on the data that `facts["judged_on"]` names, if there was any."""
+        if "loss" not in self.facts:
+            return None
         return Decomposition(*(self.facts[part] for part in ("loss", "error", "ambiguity")))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "pool", **self.facts}
 
     def __str__(self) -> str:
-        width, split = max(map(len, ["Expert", *self.weights])), self.decomposition
-        return "\n".join(
-            [
-                f"{'Expert':{width}}  Weight",
-                *(f"{name:{width}}  {weight:6.3f}" for name, weight in self.weights.items()),
+        width = max(map(len, ["Expert", *self.weights]))
+        lines = [f"{'Expert':{width}}  Weight"]
+        lines += [f"{name:{width}}  {weight:6.3f}" for name, weight in self.weights.items()]
+        if split := self.decomposition:
+            lines.append(
                 f"Loss on {self.facts['judged_on']} data {split.loss:,.1f}"
-                f" = error {split.error:,.1f} - ambiguity {split.ambiguity:,.1f}",
-            ]
-        )
+                f" = error {split.error:,.1f} - ambiguity {split.ambiguity:,.1f}"
+            )
+        return "\n".join(lines)
 
 
-def normalised(weights: ArrayLike) -> NDArray[np.float64]:
-    """Given weights, scaled to sum to 1."""
+def named_experts(predictor: Predictor) -> dict[str, _core.Model]:
+    """The members of an ensemble, by name."""
+    facts, members = predictor.describe(), predictor.members
+    if facts["kind"] == "coded":
+        raise InputError("a code's binary CRFs cannot be pooled: choose product decoding")
+    names = facts.get("experts") or [f"member {at + 1}" for at in range(len(members))]
+    return dict(zip(names, members, strict=True))
+
+
+def given_weights(weights: Any, names: Sequence[str]) -> NDArray[np.float64]:
+    """The experts' weights, scaled to sum to 1, from "uniform" or numbers in order or by name."""
+    if isinstance(weights, Mapping):
+        weights = [weights[name] for name in names] if weights.keys() == set(names) else []
+    elif isinstance(weights, str) and weights == "uniform":
+        weights = np.ones(len(names))
     try:
         given = np.array(weights, np.float64)
     except (TypeError, ValueError):
         given = np.zeros(0)
-    if given.ndim != 1 or not ((given >= 0).all() and 0 < given.sum() < np.inf):
+    if given.shape != (len(names),):
+        raise InputError(
+            f"give a weight for each of the {len(names):,} experts: {', '.join(names[:20])}"
+        )
+    if not ((given >= 0).all() and 0 < given.sum() < np.inf):
         raise InputError(f"a pool's weights are numbers from 0 up, not all 0; got {weights!r}")
     return given / float(given.sum())
-
-
-def check_prior(prior: float) -> None:
-    """Fail unless this is the strength of a prior."""
-    if not (isinstance(prior, int | float) and 0 <= prior <= 1e12):
-        raise InputError(f"prior must be a number from 0 to 1e12, not {prior!r}")
 
 
 def trained_weights(
@@ -105,7 +121,7 @@ def trained_weights(
     progress: Progress = silent,
 ) -> NDArray[np.float64]:
     """The weights that maximise the pool's log-likelihood + `prior`·Σ ln(weight)."""
-    check_prior(prior)
+    check_number("prior", prior, 0, MAX_PRIOR)
 
     def tick(iterations: int) -> None:
         progress("Weighing the experts", iterations, None)
@@ -148,9 +164,13 @@ def weighted_sum(experts: Sequence[_core.Model], weights: NDArray[np.float64]) -
 
 
 def weight_facts(
-    experts: dict[str, _core.Model], weights: NDArray[np.float64], evidence: Evidence, data: str
+    experts: dict[str, _core.Model],
+    weights: NDArray[np.float64],
+    evidence: Evidence | None,
+    data: str,
 ) -> dict[str, Any]:
     """What `Pooled` tells of itself. `data` names the evidence."""
-    split = decompose(list(experts.values()), weights, evidence)
-    named = dict(zip(experts, weights.tolist(), strict=True))
-    return {"weights": named, "judged_on": data, **vars(split)}
+    facts: dict[str, Any] = {"weights": dict(zip(experts, weights.tolist(), strict=True))}
+    if evidence is not None:
+        facts |= {"judged_on": data, **vars(decompose(list(experts.values()), weights, evidence))}
+    return facts

@@ -2,6 +2,7 @@
 
 from polycrf.tagger.loading import load, load_crf, model_summary
 from polycrf.tagger.mixing import mix, weights_of, with_weights
+from polycrf.tagger.pooling import pool
 from polycrf.tagger.results import Entity, Tagged
 from polycrf.tagger.scoring import evaluate, predictions_for
 from polycrf.tagger.tagger import Tagger
@@ -17,6 +18,7 @@ __all__ = [
     "load_crf",
     "mix",
     "model_summary",
+    "pool",
     "predictions_for",
     "prepare",
     "train",

@@ -1,9 +1,11 @@
 //! Many CRFs on one store.
 
 mod members;
+mod pool;
 mod sampling;
 mod voting;
 
 pub use members::{predict_each, train_each};
+pub use pool::Pool;
 pub use sampling::{Keep, bag, features_on, take_sequences, thin_tokens, tokens_with};
 pub use voting::{Counter, Rule};

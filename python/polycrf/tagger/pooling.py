@@ -1,0 +1,78 @@
+"""From a trained ensemble to one CRF."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+
+from polycrf import _core
+from polycrf.corpus import Column, Corpus, Labels, Scheme
+from polycrf.crf import CRF, Targets
+from polycrf.ensemble.weighing import (
+    Evidence,
+    Pooled,
+    given_weights,
+    named_experts,
+    trained_weights,
+    weight_facts,
+    weighted_sum,
+)
+from polycrf.errors import InputError
+from polycrf.tagger.tagger import Tagger
+
+_Model = TypeVar("_Model", Tagger, CRF)
+
+
+def pool(
+    model: _Model,
+    data: Any = None,
+    y: Iterable[Iterable[str]] | None = None,
+    *,
+    weights: str | Sequence[float] | Mapping[str, float] | None = None,
+    prior: float = 0.0,
+) -> _Model:
+    """A copy of a trained ensemble in which the members are pooled into one CRF.
+
+    `data` is held out: a labelled corpus for a tagger, or `X` with `y` for a `CRF`. Unless
+    `weights` are given, they are trained on it, with `prior` as in `Pool`, or are uniform.
+    """
+    if not isinstance(model, Tagger) and not hasattr(model, "predictor_"):
+        raise InputError("pool takes a tagger or a fitted CRF; to train a pool, use Pool")
+    experts = named_experts(model.predictor if isinstance(model, Tagger) else model.predictor_)
+    evidence, models = None if data is None else _evidence(model, data, y), list(experts.values())
+    if evidence is not None and weights is None:
+        chosen = trained_weights(models, evidence, prior)
+    elif prior:
+        raise InputError("a prior needs weights that are trained: give data, and no weights")
+    else:
+        chosen = given_weights("uniform" if weights is None else weights, list(experts))
+    facts = weight_facts(experts, chosen, evidence, "held-out")
+    predictor = Pooled(weighted_sum(models, chosen), facts)
+    if isinstance(model, Tagger):
+        return replace(model, predictor=predictor)
+    return copy(model)._adopt(model.classes_, model.vocabulary_, predictor)
+
+
+def _evidence(model: Tagger | CRF, data: Any, y: Iterable[Iterable[str]] | None) -> Evidence:
+    if isinstance(model, Tagger):
+        if not isinstance(data, Corpus) or data.labels is None:
+            raise InputError("a tagger's weights are trained on a labelled corpus")
+        store, names, labels = model.request(data).store, model.labels, data.labels
+        if model.scheme is not Scheme.PLAIN:
+            labels = labels.to_scheme(model.scheme, data.sequences["sentence"])
+    else:
+        store, names = _core.read_sequences(data, model.vocabulary_), tuple(model.classes_)
+        listed = [] if y is None else list(map(list, y))
+        if list(map(len, listed)) != np.diff(store.offsets).tolist():
+            raise InputError("y must have a label for each token of each sequence of X")
+        column = Column.of(chain.from_iterable(listed))
+        labels = Labels(tuple(column.values), column.ids.astype(np.int32), Scheme.PLAIN)
+    # A label that the model lacks says nothing of its experts, and so counts as unknown.
+    foreign = [name for name in labels.names if name not in names]
+    labels = labels.with_names([*names, *foreign])
+    sets = np.vstack([np.ones((len(foreign), len(names)), bool), labels.sets[:, : len(names)]])
+    sets[~sets.any(axis=1)] = True
+    return Evidence(store, Targets(len(names), labels.ids, sets), threads=model.threads)
