@@ -100,7 +100,7 @@ class Pool:
             heard = np.stack([out_of_bag(task, jobs[at]) for at in range(len(experts))], axis=1)
             if not heard.any():
                 raise InputError("no sequence is out of the bags: choose held-out weights")
-            evidence = replace(evidence.scaled(heard.any(axis=1)), heard=heard)
+            evidence = replace(evidence.scaled(heard.sum(axis=1) > 0), heard=heard)
         if self.weights in TRAINED_ON:
             weights = trained_weights(list(experts.values()), evidence, self.prior, task.progress)
         else:
