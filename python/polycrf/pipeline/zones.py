@@ -31,7 +31,7 @@ _FIELD = (
     r"|Datum|De|Envoyé|À|Enviado(?: el)?|Para|Da|Inviato|Van|Verzonden|Aan|Från|Skickat|Till"
     r"|От|Отправлено|Кому|发件人|发送时间|收件人)[ \xa0]?[:\uff1a][^\n]*+"
 )
-_FIELDS = re.compile(rf"{_FIELD}(?:(?:\n{_MARKS}\S[^\n]*+){{0,12}}?{_FIELD}){{2,}}+")
+_FIELDS = re.compile(rf"{_FIELD}(?:(?:\n{_MARKS}\S[^\n]*+){{0,12}}?{_FIELD}){{2,20}}+")
 _FIELDS_FOLLOW = re.compile(rf"{_BLANK_LINES}(?={_FIELDS.pattern})")
 _OF_MAIL = re.compile(f"@|{_SUBJECT}|Sent|Отправлено")
 _SEPARATOR = re.compile(
