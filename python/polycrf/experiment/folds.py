@@ -46,7 +46,7 @@ class Split:
 class Folds(Protocol):
     """A way to divide a corpus into training and test parts."""
 
-    def split(self, corpus: Corpus, seed: int) -> Split: ...
+    def divide(self, corpus: Corpus, seed: int) -> Split: ...
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class KFold:
     def __post_init__(self) -> None:
         check_count("the number of folds", self.k, 2, MAX_FOLDS)
 
-    def split(self, corpus: Corpus, seed: int) -> Split:
+    def divide(self, corpus: Corpus, seed: int) -> Split:
         return _dealt(corpus, self, self.k, [derive_seed(seed, "folds")], f"{self.k} folds")
 
 
@@ -79,7 +79,7 @@ class KByTwo:
     def __post_init__(self) -> None:
         check_count("the number of halvings", self.k, 1, MAX_FOLDS // 2)
 
-    def split(self, corpus: Corpus, seed: int) -> Split:
+    def divide(self, corpus: Corpus, seed: int) -> Split:
         seeds = [derive_seed(seed, "halves", halving) for halving in range(self.k)]
         return _dealt(corpus, self, 2, seeds, f"{self.k} by 2 folds")
 
@@ -90,7 +90,7 @@ class HeldOut:
 
     test: Corpus
 
-    def split(self, corpus: Corpus, seed: int) -> Split:
+    def divide(self, corpus: Corpus, seed: int) -> Split:
         for part, use in ((corpus, "train"), (self.test, "test")):
             if part.labels is None or not part.labels.known.any():
                 source = part.documents[0].source if len(part.documents) else None
@@ -106,7 +106,7 @@ class HeldOut:
 class AllData:
     """One fold with no test part, to be scored out of bag or on another corpus."""
 
-    def split(self, corpus: Corpus, seed: int) -> Split:
+    def divide(self, corpus: Corpus, seed: int) -> Split:
         return Split(corpus, "document", np.zeros((1, len(corpus.documents)), bool), "all the data")
 
 

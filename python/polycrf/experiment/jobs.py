@@ -100,8 +100,7 @@ class Worker:
 
     def __init__(self, folder: Folder, recipe: Recipe | None, keep_models: bool) -> None:
         self._folder, self._recipe, self._keep_models = folder, recipe, keep_models
-        # Jobs come in the order of their folds.
-        self._member_jobs = lru_cache(2)(self._jobs_of)
+        self._latest: tuple[int, Sequence[Job]] = -1, ()
 
     @cached_property
     def _whole(self) -> Task:
@@ -122,7 +121,7 @@ class Worker:
 
         def make(number: int) -> Job:
             fold, member = places[number]
-            job = self._member_jobs(fold)[member or 0]
+            job = self._jobs_of(fold)[member or 0]
             bags[number] = sequence_weights(job) > 0
             return job
 
@@ -139,8 +138,12 @@ class Worker:
         return fold_task(self._whole, plan.split, fold, plan.seeds[fold])
 
     def _jobs_of(self, fold: int) -> Sequence[Job]:
+        """Jobs mostly come fold by fold, so the latest fold's are kept."""
         assert isinstance(self._recipe, IndependentRecipe)
-        return self._recipe.jobs(self._task(fold))
+        latest = self._latest
+        if latest[0] != fold:
+            latest = self._latest = fold, self._recipe.jobs(self._task(fold))
+        return latest[1]
 
     def _grow(self, place: Place, threads: int | None, progress: Progress) -> None:
         task = _Watched(**vars(replace(self._task(place.fold), threads=threads, progress=progress)))

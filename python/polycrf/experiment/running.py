@@ -12,11 +12,11 @@ import numpy as np
 
 from polycrf import _core
 from polycrf.corpus import Corpus
-from polycrf.crf import Recipe, Task, derive_seed
+from polycrf.crf import Recipe, derive_seed
 from polycrf.crf.training import check_threads
-from polycrf.ensemble.recipes import IndependentRecipe, Voted
-from polycrf.ensemble.registry import strategies, to_json
-from polycrf.ensemble.tallies import Agenda
+from polycrf.ensemble import Agenda, IndependentRecipe, Specialists, to_json
+from polycrf.ensemble.recipes import Voted
+from polycrf.ensemble.registry import strategies
 from polycrf.errors import InputError
 from polycrf.experiment.folder import Folder, Place, Plan, data_arrays, digest
 from polycrf.experiment.folds import Folds, KFold, Split
@@ -64,17 +64,16 @@ def run_experiment(
         raise InputError(f"expected a corpus, as polycrf.read gives, not {type(corpus).__name__}")
     check_threads(threads)
     recipe = None if ensemble is None else strategies([ensemble], "ensemble", Recipe)[0]
-    split = (folds if isinstance(folds, Folds) else KFold(folds)).split(corpus, seed)
+    split = (folds if isinstance(folds, Folds) else KFold(folds)).divide(corpus, seed)
     prepared = prepare(split.corpus, seed=seed, threads=threads, progress=progress, **options)
     plan, settings = _plan(prepared, split, recipe), _settings(prepared, split, recipe, options)
 
     files = Folder(tempfile.mkdtemp(prefix="polycrf-") if folder is None else folder)
     if folder is None:
         weakref.finalize(files, shutil.rmtree, files.path, ignore_errors=True)
-    is_new = files.claim(settings)
+    is_new, strategy = files.claim(settings), prepared.features
     try:
         if not files.is_planned:
-            strategy = prepared.features
             freeze(split.corpus, files.corpus_path, features=FrozenFeatures(lambda: strategy))
             files.write_plan(plan)
         del prepared
@@ -91,7 +90,7 @@ def run_experiment(
         raise
     progress(JOBS, total, total)
     files.tidy()
-    return Experiment(files, threads=threads)
+    return Experiment(files, features=strategy, threads=threads)
 
 
 def _settings(
@@ -120,7 +119,7 @@ def _plan(prepared: Prepared, split: Split, recipe: Recipe | None) -> Plan:
     first, members, vote = next(tasks), None, None
     if isinstance(recipe, Voted):
         recipe.vote.start(Agenda.of(first))
-        if isinstance(recipe, IndependentRecipe) and _members_stand_alone(recipe, first):
+        if isinstance(recipe, IndependentRecipe) and _members_stand_alone(recipe):
             members = [len(recipe.jobs(first)), *(len(recipe.jobs(task)) for task in tasks)]
             vote = to_json(recipe.vote)
     reference = np.where(labels.known, labels.ids, 0).astype(np.int16)
@@ -130,9 +129,11 @@ def _plan(prepared: Prepared, split: Split, recipe: Recipe | None) -> Plan:
     )
 
 
-def _members_stand_alone(recipe: Voted, task: Task) -> bool:
+def _members_stand_alone(recipe: Voted) -> bool:
     """Whether neither the number of members nor where each votes depends on the others."""
-    return getattr(recipe, "level_off", None) is None and not recipe.combine(task, []).specialties
+    if isinstance(recipe, Specialists):
+        return not recipe.selective
+    return type(recipe).combine is Voted.combine and getattr(recipe, "level_off", None) is None
 
 
 def _distribute(

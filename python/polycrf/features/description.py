@@ -60,8 +60,8 @@ def restore(description: Any, arrays: Arrays, own: Strategy | Iterable[Strategy]
         if "own" in value:
             if value["own"] not in given:
                 raise InputError(
-                    f"this model needs its own feature strategy {value['own']!r}: load it in"
-                    " Python, with polycrf.load(path, features=…)"
+                    f"this model needs its own feature strategy {value['own']!r}: give it"
+                    " again in Python, as in polycrf.load(path, features=…)"
                 )
             return given[value["own"]]
         if value["strategy"] not in _STORABLE:
