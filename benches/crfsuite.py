@@ -193,9 +193,14 @@ def main(data, folder, with_peer):
         print(f"| {name} | {times} | {memory:.0f} MB | {own['memory']:.0f} MB |")
 
 
-if __name__ == "__main__":
+def dispatch(functions):
+    """Run the job that the arguments name, or else `main`."""
     if sys.argv[1] == "--job":
-        print(json.dumps(globals()[sys.argv[2]](*sys.argv[3:])))
+        print(json.dumps(functions[sys.argv[2]](*sys.argv[3:])))
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            main(sys.argv[1], scratch, "--ours" not in sys.argv)
+            functions["main"](sys.argv[1], scratch, "--ours" not in sys.argv)
+
+
+if __name__ == "__main__":
+    dispatch(globals())

@@ -5,14 +5,12 @@ same features and objective, trains a few members in each of two processes; that
 feature extraction or any tagging, is scaled to all the members. `--ours` leaves it out.
 """
 
-import json
 import random
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from crfsuite import finish, plain, start, their_training, timed
+from crfsuite import dispatch, finish, plain, start, their_training, timed
 
 FOLDS, MEMBERS, TIMED_MEMBERS = 10, 50, 4
 PARTS = ("train", "dev", "test")
@@ -71,8 +69,4 @@ def main(data, folder, with_peer):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--job":
-        print(json.dumps(globals()[sys.argv[2]](*sys.argv[3:])))
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            main(sys.argv[1], scratch, "--ours" not in sys.argv)
+    dispatch(globals())

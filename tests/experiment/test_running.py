@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -140,6 +141,15 @@ def test_other_processes_need_none_of_the_users_code(tmp_path):
         run_experiment(CORPUS, tmp_path / "there", executor=executor, **options)
     run_experiment(CORPUS, tmp_path / "here", **options)
     assert stored(tmp_path / "there") == stored(tmp_path / "here")
+
+
+def test_a_worker_that_cannot_see_the_folder_says_so(tmp_path):
+    class Elsewhere(ThreadPoolExecutor):
+        def submit(self, order, place):
+            return super().submit(replace(order, path=str(tmp_path / "unmounted")), place)
+
+    with Elsewhere(1) as executor, pytest.raises(InputError, match="all workers share"):
+        run_experiment(CORPUS, tmp_path, executor=executor, **STALLING)
 
 
 def test_threads_as_the_executor(local, tmp_path):

@@ -1,6 +1,7 @@
 """`polycrf experiment`."""
 
 import json
+import logging
 import time
 from contextlib import nullcontext
 from pathlib import Path
@@ -65,6 +66,8 @@ def run(
     if test and (folds or split_by or stratify):
         raise click.UsageError("--test takes the place of --folds, --split-by and --stratify.")
     chosen, started = _folds(folds or "10", split_by, stratify), time.monotonic()
+    # Dask logs a traceback for a lost scheduler, on top of the error that it raises.
+    logging.getLogger("distributed.client").disabled = True
     cluster = nullcontext() if scheduler is None else dask_executor(scheduler)
     with cluster as executor, progress_bar() as progress:
         reading["progress"] = progress
