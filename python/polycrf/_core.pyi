@@ -27,6 +27,11 @@ __all__ = [
     "fit_pool",
     "marginals",
     "pool_loss",
+    "label_dicts",
+    "label_lists",
+    "log_partitions",
+    "marginals",
+    "n_best_paths",
     "read_sequences",
     "require_floats",
     "span_probabilities",
@@ -62,7 +67,10 @@ class Store:
 
     def __new__(cls, vocabulary: Vocabulary, arrays: Mapping[str, NDArray[Any]]) -> Self: ...
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """Copies of both sparse matrices. Empty `bundle_values` mean that all are 1."""
+        """Copies of both sparse matrices. Empty `bundle_values` mean that all are 1.
+
+        Vectors, if there are any, are under names that begin with `vectors/`.
+        """
     @property
     def vocabulary(self) -> Vocabulary: ...
     @property
@@ -95,6 +103,9 @@ class Builder:
     def push_filter(self, classes: Sequence[str], names: Sequence[str]) -> None:
         """Drop every feature but those of these classes or names, until `pop_filter`."""
     def pop_filter(self) -> None: ...
+    def add_vectors(
+        self, name: str, table: NDArray[Any], choices: ArrayLike, prefix: str
+    ) -> None: ...
     def copy(self) -> Builder: ...
     def finish(self, offsets: ArrayLike) -> Store: ...
 
@@ -147,8 +158,21 @@ class Counter:
     def settled(self, remaining: int) -> NDArray[np.bool_]: ...
 
 def read_sequences(
-    sequences: Iterable[Iterable[Any]], vocabulary: Vocabulary | None = None, grow: bool = False
-) -> Store: ...
+    sequences: Iterable[Any],
+    vocabulary: Vocabulary | None = None,
+    grow: bool = False,
+    widths: dict[str, int] | None = None,
+    offsets: ArrayLike | None = None,
+) -> Store:
+    """`widths` has the length of each vector that is known, and gains those of new ones.
+
+    `offsets` cut the tokens into other sequences than they came in.
+    """
+
+def label_lists(labels: tuple[str, ...], path: ArrayLike, store: Store) -> list[list[str]]: ...
+def label_dicts(
+    labels: tuple[str, ...], marginals: ArrayLike, store: Store
+) -> list[list[dict[str, float]]]: ...
 def fit_each(
     count: int,
     make: Callable[[int], Job],
@@ -188,6 +212,21 @@ def thin_tokens(
 def marginals(
     model: Model, store: Store, allowed: Constraints | None = None, threads: int | None = None
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...
+def log_partitions(
+    model: Model, store: Store, allowed: Constraints | None = None, threads: int | None = None
+) -> NDArray[np.float64]: ...
+def n_best_paths(
+    model: Model,
+    store: Store,
+    n: int,
+    allowed: Constraints | None = None,
+    threads: int | None = None,
+) -> tuple[NDArray[np.uint16], NDArray[np.float64]]:
+    """`[rank, token]` labels and `[rank, sequence]` log-probabilities.
+
+    A sequence with fewer labellings repeats its best, at minus infinity.
+    """
+
 def span_probabilities(
     model: Model,
     store: Store,

@@ -59,6 +59,18 @@ class Extraction:
         choices = self._shifted(choices.astype(np.int32, copy=False), -1)
         self._builder.add_items(source, rows, choices, self.prefix)
 
+    def add_vectors(self, name: str, table: NDArray[Any], choices: Integers) -> None:
+        """Give token i the vector `table[choices[i]]`, or none where that is negative.
+
+        Its values are the features `name:0`, `name:1` and so on, of the class `name`. They stay
+        dense, each row is worked on once, and the positions of a `Window` share one table.
+        """
+        table, used = np.asarray(table), np.unique(choices[choices >= 0])
+        if 2 * len(used) < len(table) and (used < len(table)).all():
+            table, choices = table[used], np.where(choices < 0, -1, np.searchsorted(used, choices))
+        choices = self._shifted(choices.astype(np.int32, copy=False), -1)
+        self._builder.add_vectors(name, table, choices, self.prefix)
+
     def at(self, offset: int, prefix: str, words: Column | None = None) -> "Extraction":
         """A view for the features of a neighbour, or of another column."""
         words = self.words if words is None else words

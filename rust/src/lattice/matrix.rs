@@ -56,7 +56,7 @@ pub(super) fn lanes_to_rows<S: Simd>(simd: S, lanes: &[Lanes], width: usize, row
 
 /// Whether there are 32 registers of sixteen floats, so that large tiles do not spill.
 #[inline(always)]
-fn is_wide<S: Simd>() -> bool {
+pub(super) fn is_wide<S: Simd>() -> bool {
     S::f32s::LEN == LANES
 }
 

@@ -6,9 +6,11 @@
 mod aligned;
 mod block;
 mod chain;
+pub mod dense;
 mod exact;
 mod forward_backward;
 mod matrix;
+pub mod nbest;
 pub mod rows;
 pub mod simd;
 pub mod vectors;

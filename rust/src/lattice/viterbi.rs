@@ -45,7 +45,7 @@ pub fn best_path(chain: &Chain, state: &mut [f32], edges: &[f32], path: &mut [u1
 }
 
 #[inline]
-fn first_best(scores: impl Iterator<Item = f32>) -> (usize, f32) {
+pub(super) fn first_best(scores: impl Iterator<Item = f32>) -> (usize, f32) {
     let keep_better =
         |best: (usize, f32), next: (usize, f32)| if next.1 > best.1 { next } else { best };
     scores.enumerate().fold((0, f32::NEG_INFINITY), keep_better)

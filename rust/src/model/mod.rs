@@ -2,6 +2,7 @@
 
 mod decode;
 mod edit;
+mod nbest;
 mod posterior;
 mod scores;
 mod weights;
@@ -11,7 +12,8 @@ use std::sync::Arc;
 
 pub use decode::{best_paths, best_paths_of};
 pub use edit::{Edit, KNOCKED_OUT};
-pub use posterior::{Span, marginals, span_probabilities};
+pub use nbest::n_best_paths;
+pub use posterior::{Span, log_partitions, marginals, span_probabilities};
 pub use scores::{Constraints, Scorer};
 pub use weights::{MAX_LABELS, Weights};
 

@@ -88,6 +88,16 @@ pub fn marginals(scorer: &Scorer, control: &Control) -> Result<(Vec<f32>, Vec<f6
     Ok((marginals, log_partitions))
 }
 
+/// Each sequence's `ln Z`.
+pub fn log_partitions(scorer: &Scorer, control: &Control) -> Result<Vec<f64>> {
+    let mut all = vec![0.0; scorer.store.sequences()];
+    let read = |_: &Block, lattice: &Lattice, _: &Potentials| lattice.log_partitions().to_vec();
+    for (block, logs) in solve(scorer, 0..all.len(), control, read)? {
+        block.pieces.iter().zip(logs).for_each(|(piece, log)| all[piece.sequence] = log);
+    }
+    Ok(all)
+}
+
 /// Tokens of one sequence, counted over the whole store.
 pub type Span = std::ops::Range<usize>;
 

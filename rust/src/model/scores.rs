@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::Model;
 use super::edit::Row;
 use crate::error::ensure;
-use crate::lattice::Chain;
 use crate::lattice::rows::{self, Aligned, Rows, padded};
-use crate::store::{Sparse, Store};
+use crate::lattice::{Chain, dense};
+use crate::store::{Sparse, Store, Vectors};
 use crate::train::Targets;
 use crate::{NONE, Result, memory};
 
@@ -75,8 +75,14 @@ pub struct Scorer<'a> {
     /// The shared transition scores, with the constraints.
     pub chain: Chain,
     constraints: &'a Constraints,
-    state: Aligned,
-    edges: Option<Aligned>,
+    state: Scores,
+    edges: Option<Scores>,
+}
+
+/// Padded rows of scores: one for each bundle, and one for each row of each table of vectors.
+struct Scores {
+    bundles: Aligned,
+    vectors: Vec<Aligned>,
 }
 
 impl<'a> Scorer<'a> {
@@ -93,14 +99,30 @@ impl<'a> Scorer<'a> {
         let (bundles, pairs) = (store.bundles(), labels * labels);
         let has_edges = !base.edge_features().is_empty();
         let width = padded(labels) + if has_edges { padded(pairs) } else { 0 };
-        memory::require_floats("tagging this much at once", bundles.rows() as f64 * width as f64)?;
+        let vectors: usize = store.vectors().iter().map(|vectors| vectors.table.rows()).sum();
+        let floats = (bundles.rows() + vectors) as f64 * width as f64;
+        memory::require_floats("tagging this much at once", floats)?;
 
-        let state = score_bundles(model, bundles, (base.state(), base.state_rows()), Row::State);
+        let state = Scores {
+            bundles: score_bundles(model, bundles, (base.state(), base.state_rows()), Row::State),
+            vectors: score_vectors(store, labels, |feature, out| {
+                out.copy_from_slice(&base.state()[feature as usize * labels..][..labels]);
+                model.edit(Row::State(feature), out);
+            }),
+        };
         let edges = has_edges.then(|| {
             let bundles =
                 bundles.filter_map(|feature, value| Some((base.edge_row(feature)? as u32, value)));
             let row = |row: u32| Row::Edges(base.edge_features()[row as usize]);
-            score_bundles(model, &bundles, (base.edges(), base.edge_rows()), row)
+            Scores {
+                bundles: score_bundles(model, &bundles, (base.edges(), base.edge_rows()), row),
+                vectors: score_vectors(store, pairs, |feature, out| {
+                    if let Some(row) = base.edge_row(feature) {
+                        out.copy_from_slice(&base.edges()[row * pairs..][..pairs]);
+                        model.edit(Row::Edges(feature), out);
+                    }
+                }),
+            }
         });
         Ok(Self {
             store,
@@ -128,17 +150,41 @@ impl<'a> Scorer<'a> {
         buffers: &'b mut [Aligned; 2],
     ) -> (&'b mut [f32], &'b mut [f32]) {
         let (labels, tokens) = (self.labels(), self.store.sequence(sequence));
-        let score = |bundles: &[f32], width: usize, buffer: &'b mut Aligned| {
+        let score = |scores: &Scores, width: usize, buffer: &'b mut Aligned| {
             let out = buffer.scratch(tokens.len() * padded(width));
-            rows::multiply(self.store.tokens(), tokens.clone(), Rows::padded(bundles, width), out);
+            let bundles = Rows::padded(&scores.bundles, width);
+            rows::multiply(self.store.tokens(), tokens.clone(), bundles, out);
+            for (vectors, scores) in self.store.vectors().iter().zip(&scores.vectors) {
+                let rows = out.chunks_exact_mut(padded(width)).zip(&vectors.rows[tokens.clone()]);
+                for (out, &row) in rows.filter(|(_, row)| **row != NONE) {
+                    let own = &scores[row as usize * out.len()..];
+                    out.iter_mut().zip(own).for_each(|(sum, score)| *sum += score);
+                }
+            }
             out
         };
         let [state, edges] = buffers;
         let state = score(&self.state, labels, state);
-        let edges = self.edges.as_ref().map(|bundles| score(bundles, labels * labels, edges));
+        let edges = self.edges.as_ref().map(|scores| score(scores, labels * labels, edges));
         self.constraints.apply(labels, tokens, state);
         (state, edges.unwrap_or_default())
     }
+}
+
+/// Each table of vectors times the `width` weights that `weights` writes for a feature.
+fn score_vectors(store: &Store, width: usize, weights: impl Fn(u32, &mut [f32])) -> Vec<Aligned> {
+    let score = |Vectors { table, features, .. }: &Vectors| {
+        let rows: Vec<u32> = (0..table.rows() as u32).collect();
+        let mut scores = Aligned::zeros(rows.len() * padded(width));
+        let weights = |column: usize, out: &mut [f32]| {
+            if features[column] != NONE {
+                weights(features[column], out);
+            }
+        };
+        dense::multiply((table, &rows), width, weights, &mut scores);
+        scores
+    };
+    store.vectors().iter().map(score).collect()
 }
 
 /// `bundles × weights`. With edits, only the rows that the bundles use are copied and edited.

@@ -33,7 +33,10 @@ pub fn constraints(given: Option<Constraints>) -> model::Constraints {
 /// About how long one pass of a model over a store takes.
 pub fn nanoseconds(model: &model::Model, store: &crate::store::Store) -> usize {
     let labels = model.base().labels();
-    store.tokens().rows() * (20 + labels * labels / 16) + store.bundles().columns().len()
+    let dense: usize = store.vectors().iter().map(|own| own.table.rows() * own.table.pitch()).sum();
+    store.tokens().rows() * (20 + labels * labels / 16)
+        + store.bundles().columns().len()
+        + dense * labels / 16
 }
 
 #[pyfunction]
@@ -88,6 +91,45 @@ pub fn marginals<'py>(
     })?;
     let shape = [store.tokens().rows(), model.base().labels()];
     Ok((shaped(py, marginals, &shape)?, PyArray1::from_vec(py, log_partitions)))
+}
+
+#[pyfunction]
+#[pyo3(signature = (model, store, allowed=None, threads=None))]
+pub fn log_partitions<'py>(
+    py: Python<'py>,
+    model: &Model,
+    store: &Store,
+    allowed: Option<Constraints>,
+    threads: Option<usize>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (model, store, allowed) = (&model.0, &*store.store, constraints(allowed));
+    let logs = run(py, threads, 2 * nanoseconds(model, store), |control| {
+        model::log_partitions(&Scorer::new(model, store, &allowed)?, control)
+    })?;
+    Ok(PyArray1::from_vec(py, logs))
+}
+
+type Ranked<'py> = (Bound<'py, PyArrayDyn<u16>>, Bound<'py, PyArrayDyn<f64>>);
+
+#[pyfunction]
+#[pyo3(signature = (model, store, n, allowed=None, threads=None))]
+pub fn n_best_paths<'py>(
+    py: Python<'py>,
+    model: &Model,
+    store: &Store,
+    n: usize,
+    allowed: Option<Constraints>,
+    threads: Option<usize>,
+) -> PyResult<Ranked<'py>> {
+    let (model, store, allowed) = (&model.0, &*store.store, constraints(allowed));
+    let time = nanoseconds(model, store).saturating_mul(n.saturating_add(2));
+    let (paths, logs) = run(py, threads, time, |control| {
+        model::n_best_paths(&Scorer::new(model, store, &allowed)?, n, control)
+    })?;
+    Ok((
+        shaped(py, paths, &[n, store.tokens().rows()])?,
+        shaped(py, logs, &[n, store.sequences()])?,
+    ))
 }
 
 /// Read from the attributes of `polycrf.crf.SpanQuery`.

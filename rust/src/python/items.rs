@@ -1,16 +1,22 @@
-//! Features from Python objects, in the forms that python-crfsuite takes.
+//! Features from Python objects, in the forms that python-crfsuite takes, and from arrays.
 
+use std::fmt::Write;
+
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{
-    PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyList, PyMapping, PySet, PyString,
+    PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PyMapping, PySet, PyString,
+    PyTuple,
 };
 
 use super::InputError;
-use super::store::{Store, Vocabulary, names};
-use crate::store::{Builder, MAX_VALUE, class_length};
+use super::matrices::{as_numbers, as_sparse, with_floats};
+use crate::store::{Builder, MAX_VALUE, Sparse, class_length, unsound_value};
 
 /// How deep dicts may nest.
 const MAX_DEPTH: usize = 32;
+/// The name of a vector, or of a matrix's rows, that came without one.
+const UNNAMED: &str = "x";
 
 /// What is wrong with an item, before its place is known.
 pub enum Fault {
@@ -26,6 +32,12 @@ impl From<PyErr> for Fault {
     }
 }
 
+impl From<crate::Error> for Fault {
+    fn from(error: crate::Error) -> Self {
+        Self::Item(error.to_string())
+    }
+}
+
 impl Fault {
     /// The exception for a fault at `place`.
     pub fn at(self, place: String) -> PyErr {
@@ -36,21 +48,34 @@ impl Fault {
     }
 }
 
-fn type_name(object: &Bound<'_, PyAny>) -> String {
+/// The name of an object's class.
+pub fn type_name(object: &Bound<'_, PyAny>) -> String {
     object.get_type().name().map_or_else(|_| "object".into(), |name| name.to_string())
 }
 
-/// Appends a `str` or `bytes` to `name`, and gives whether it was one.
-#[inline]
-fn push_text(name: &mut String, object: &Bound<'_, PyAny>) -> bool {
+/// Appends a `str` or `bytes` to `name`.
+#[inline(always)]
+fn push_text(name: &mut String, object: &Bound<'_, PyAny>) -> Result<(), Fault> {
+    match object.cast_exact::<PyString>().ok().and_then(|text| text.to_str().ok()) {
+        Some(text) => name.push_str(text),
+        None => push_rare_text(name, object)?,
+    }
+    Ok(())
+}
+
+#[cold]
+fn push_rare_text(name: &mut String, object: &Bound<'_, PyAny>) -> Result<(), Fault> {
     if let Ok(text) = object.cast::<PyString>() {
         name.push_str(&text.to_string_lossy());
     } else if let Ok(bytes) = object.cast::<PyBytes>() {
         name.push_str(&String::from_utf8_lossy(bytes.as_bytes()));
     } else {
-        return false;
+        return Err(Fault::Item(format!(
+            "a feature's name must be a string, not {}; give a vector as a NumPy array",
+            type_name(object)
+        )));
     }
-    true
+    Ok(())
 }
 
 /// Adds items to a builder as bundles.
@@ -58,43 +83,66 @@ pub struct Items<'a> {
     builder: &'a mut Builder,
     /// The name being put together.
     name: String,
+    /// Whether a value of zero counts as seen. It changes no score.
+    pub keeps_zeros: bool,
+    /// The length that the vectors or sparse rows of each name have.
+    pub widths: Option<&'a Bound<'a, PyDict>>,
 }
 
 impl<'a> Items<'a> {
     /// Adds to `builder`.
     pub fn new(builder: &'a mut Builder) -> Self {
-        Self { builder, name: String::new() }
+        Self { builder, name: String::new(), keeps_zeros: true, widths: None }
     }
 
-    /// Adds one token's dict, or list of names, as a bundle.
+    /// Adds one token's dict, list of names or vector as a bundle.
     pub fn add(&mut self, item: &Bound<'_, PyAny>) -> Result<(), Fault> {
         self.name.clear();
-        if let Ok(list) = item.cast::<PyList>() {
+        if let Ok(list) = item.cast_exact::<PyList>() {
             list.iter().try_for_each(|name| self.add_name(&name, None))?;
         } else if let Some(dict) = as_dict(item)? {
             self.add_dict(&dict, None, 0)?;
+        } else if !item.is_instance_of::<PyTuple>() && self.add_unnamed(item)? {
         } else if let Some(names) = as_iterator(item) {
             names.into_iter().try_for_each(|name| self.add_name(&name?, None))?;
         } else {
             let found = type_name(item);
             return Err(Fault::Item(format!(
-                "a token's features must be a dict or a list of names, not {found}"
+                "a token's features must be a dict, a list of names or a NumPy vector, not {found}"
             )));
         }
         self.builder.end_bundle();
         Ok(())
     }
 
+    /// Adds a token that is one row of a dense matrix.
+    pub fn add_dense_row(&mut self, vector: &[f32]) -> Result<(), Fault> {
+        UNNAMED.clone_into(&mut self.name);
+        self.add_vector(vector)?;
+        self.builder.end_bundle();
+        Ok(())
+    }
+
+    /// Adds a token that is one row of a sparse matrix.
+    pub fn add_sparse_row(&mut self, matrix: &(Sparse, usize), row: usize) -> Result<(), Fault> {
+        UNNAMED.clone_into(&mut self.name);
+        self.add_entries(matrix, row, UNNAMED.len())?;
+        self.builder.end_bundle();
+        Ok(())
+    }
+
+    fn add_unnamed(&mut self, item: &Bound<'_, PyAny>) -> Result<bool, Fault> {
+        self.name.push_str(UNNAMED);
+        let is_array = self.add_array(item, UNNAMED.len())?;
+        self.name.clear();
+        Ok(is_array)
+    }
+
     /// Adds the name so far, followed by `last`. Its class is the first `class` bytes, if known.
-    #[inline]
+    #[inline(always)]
     fn add_name(&mut self, last: &Bound<'_, PyAny>, class: Option<usize>) -> Result<(), Fault> {
         let prefix = self.name.len();
-        if !push_text(&mut self.name, last) {
-            return Err(Fault::Item(format!(
-                "a feature's name must be a string, not {}",
-                type_name(last)
-            )));
-        }
+        push_text(&mut self.name, last)?;
         self.builder.add(&self.name, || class.unwrap_or_else(|| class_length(&self.name)), 1.0);
         self.name.truncate(prefix);
         Ok(())
@@ -111,63 +159,118 @@ impl<'a> Items<'a> {
         }
         let prefix = self.name.len();
         for (key, value) in dict {
-            if !push_text(&mut self.name, &key) {
-                return Err(Fault::Item(format!(
-                    "a feature's name must be a string, not {}",
-                    type_name(&key)
-                )));
+            let flag = value.cast_exact::<PyBool>().ok().map(|flag| flag.is_true());
+            if flag == Some(false) && !self.keeps_zeros {
+                continue;
             }
-            self.add_value(&value, class.unwrap_or(self.name.len()), depth)?;
+            push_text(&mut self.name, &key)?;
+            let class = class.unwrap_or(self.name.len());
+            if value.is_exact_instance_of::<PyString>() {
+                self.name.push(':');
+                self.add_name(&value, Some(class))?;
+            } else if let Some(flag) = flag {
+                self.add_number(flag.into(), class)?;
+            } else if let Ok(float) = value.cast_exact::<PyFloat>() {
+                self.add_number(float.value(), class)?;
+            } else {
+                self.add_other(&value, class, depth)?;
+            }
             self.name.truncate(prefix);
         }
         Ok(())
     }
 
-    #[inline]
-    fn add_value(
+    /// Adds a value of a rarer type under the name so far.
+    fn add_other(
         &mut self,
         value: &Bound<'_, PyAny>,
         class: usize,
         depth: usize,
     ) -> Result<(), Fault> {
-        if let Ok(flag) = value.cast_exact::<PyBool>() {
-            return self.add_number(flag.is_true().into(), class);
-        } else if let Ok(float) = value.cast_exact::<PyFloat>() {
-            return self.add_number(float.value(), class);
-        }
         self.name.push(':');
         if value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() {
-            self.add_name(value, Some(class))
+            return self.add_name(value, Some(class));
         } else if let Ok(dict) = value.cast::<PyDict>() {
-            self.add_dict(dict, Some(class), depth + 1)
-        } else if value.is_instance_of::<PyList>()
-            || value.is_instance_of::<PySet>()
-            || value.is_instance_of::<PyFrozenSet>()
-        {
-            in_fixed_order(value)?.iter().try_for_each(|name| self.add_name(&name, Some(class)))
+            return self.add_dict(dict, Some(class), depth + 1);
+        } else if value.is_instance_of::<PyList>() || is_set(value) {
+            let names = in_fixed_order(value)?;
+            return names.iter().try_for_each(|name| self.add_name(&name, Some(class)));
+        }
+        self.name.pop();
+        if !value.is_instance_of::<PyInt>() && self.add_array(value, class)? {
+            return Ok(());
+        }
+        let is_shaped = value.cast::<PyUntypedArray>().is_ok_and(|array| array.ndim() > 0);
+        let number = value.extract().ok().filter(|_| !is_shaped).ok_or_else(|| {
+            let (name, found) = (&self.name, type_name(value));
+            Fault::Item(format!(
+                "feature {name:?} must be a number, string, list, set, dict or one-dimensional \
+                 array of numbers, not {found}"
+            ))
+        })?;
+        self.add_number(number, class)
+    }
+
+    /// Adds a NumPy vector or a sparse row under the name so far, and gives whether it was one.
+    fn add_array(&mut self, value: &Bound<'_, PyAny>, class: usize) -> Result<bool, Fault> {
+        if let Some(array) = as_numbers(value, 1) {
+            with_floats(array, |vector| self.add_vector(vector))??;
+        } else if let Some(matrix) = as_sparse(value)?.filter(|(rows, _)| rows.rows() == 1) {
+            self.add_entries(&matrix, 0, class)?;
         } else {
-            self.name.pop();
-            let number = value.extract().map_err(|_| {
-                let (name, found) = (&self.name, type_name(value));
-                Fault::Item(format!(
-                    "feature {name:?} must be a number, string, list, set or dict, not {found}"
-                ))
-            })?;
-            self.add_number(number, class)
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn add_vector(&mut self, vector: &[f32]) -> Result<(), Fault> {
+        self.check_width(vector.len())?;
+        Ok(self.builder.add_vector(&self.name, vector)?)
+    }
+
+    fn add_entries(
+        &mut self,
+        (matrix, width): &(Sparse, usize),
+        row: usize,
+        class: usize,
+    ) -> Result<(), Fault> {
+        if row == 0 {
+            self.check_width(*width)?;
+        }
+        let prefix = self.name.len();
+        for (column, value) in matrix.row(row) {
+            write!(self.name, ":{column}").expect("a string has room");
+            self.add_number(value.into(), class)?;
+            self.name.truncate(prefix);
+        }
+        Ok(())
+    }
+
+    fn check_width(&self, width: usize) -> Result<(), Fault> {
+        let Some(widths) = self.widths else { return Ok(()) };
+        match widths.get_item(&self.name)?.map(|known| known.extract::<usize>()).transpose()? {
+            None => Ok(widths.set_item(&self.name, width)?),
+            Some(known) if known == width => Ok(()),
+            Some(known) => Err(Fault::Item(format!(
+                "the vector {:?} has {width} values here, and had {known} before",
+                self.name
+            ))),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_number(&mut self, number: f64, class: usize) -> Result<(), Fault> {
         if number.is_nan() || number.abs() > f64::from(MAX_VALUE) {
-            return Err(Fault::Item(format!(
-                "feature {:?} is {number:e}; it must be finite and at most {MAX_VALUE:e} in size, so scale it or leave it out",
-                self.name
-            )));
+            return Err(unsound_value(&self.name, number).into());
+        } else if number != 0.0 || self.keeps_zeros {
+            self.builder.add(&self.name, || class, number as f32);
         }
-        self.builder.add(&self.name, || class, number as f32);
         Ok(())
     }
+}
+
+fn is_set(object: &Bound<'_, PyAny>) -> bool {
+    object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>()
 }
 
 fn as_dict<'py>(item: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>> {
@@ -181,10 +284,10 @@ fn as_dict<'py>(item: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>
 }
 
 /// The members of anything iterable but text, which would come apart into characters.
-fn as_iterator<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, pyo3::types::PyIterator>> {
+pub fn as_iterator<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, pyo3::types::PyIterator>> {
     if object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>() {
         None
-    } else if object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>() {
+    } else if is_set(object) {
         in_fixed_order(object).and_then(|names| names.try_iter()).ok()
     } else {
         object.try_iter().ok()
@@ -201,51 +304,4 @@ fn in_fixed_order<'py>(names: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>
         list.sort()?;
     }
     Ok(list)
-}
-
-/// Interns sequences of tokens' features as they stream by.
-#[pyfunction]
-#[pyo3(signature = (sequences, vocabulary=None, grow=false))]
-pub fn read_sequences(
-    sequences: &Bound<'_, PyAny>,
-    vocabulary: Option<&Vocabulary>,
-    grow: bool,
-) -> PyResult<Store> {
-    let not_a_list = |what: &str, of: &str, found: &Bound<'_, PyAny>| {
-        InputError::new_err(format!("{what} must be a list of {of}, not {}", type_name(found)))
-    };
-    let mut builder = Builder::new(names(vocabulary, grow));
-    let mut items = Items::new(&mut builder);
-    let (mut offsets, mut count) = (vec![0], 0);
-    for (index, sequence) in
-        as_iterator(sequences).ok_or_else(|| not_a_list("X", "sequences", sequences))?.enumerate()
-    {
-        let sequence = sequence?;
-        let tokens = as_iterator(&sequence).filter(|_| !sequence.is_instance_of::<PyDict>());
-        let tokens = tokens.ok_or_else(|| {
-            not_a_list(&format!("sequence {index}"), "tokens' features", &sequence)
-        })?;
-        for (position, item) in tokens.enumerate() {
-            items
-                .add(&item?)
-                .map_err(|fault| fault.at(format!("sequence {index}, token {position}")))?;
-            count += 1;
-            if count % 4096 == 0 {
-                // Lets other threads run, and Ctrl-C through.
-                sequences.py().detach(|| ());
-                sequences.py().check_signals()?;
-            }
-        }
-        offsets.push(count);
-    }
-    builder.end_layer((0..count as i32).collect())?;
-    let (mut store, names) = builder.finish(offsets)?;
-    if vocabulary.is_none() || grow {
-        // Training reads the features hundreds of times, which repays the search for bundles.
-        let nanoseconds = 10 * store.bundles().columns().len();
-        store = super::watch::run(sequences.py(), None, nanoseconds, |control| {
-            store.rebundled(control)
-        })?;
-    }
-    Ok((store, names).into())
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
 
 use super::arrays::{Flat, signed};
 use super::items::Items;
+use super::matrices::{self, with_floats};
 use super::watch::run;
 use crate::error::ensure;
 use crate::store::{self, Names, Sparse};
@@ -121,7 +122,8 @@ struct StoreArrays {
 #[pymethods]
 impl Store {
     #[new]
-    fn new(vocabulary: &Vocabulary, arrays: StoreArrays) -> PyResult<Self> {
+    fn new(vocabulary: &Vocabulary, arrays: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (vectors, arrays) = (matrices::read_vectors(arrays)?, arrays.extract::<StoreArrays>()?);
         let features = vocabulary.0.len();
         let bundles = Sparse::from_parts(
             arrays.bundle_offsets.0,
@@ -135,8 +137,8 @@ impl Store {
             Vec::new(),
             bundles.rows(),
         )?;
-        Ok((store::Store::new(arrays.offsets.0, tokens, bundles, features)?, vocabulary.0.clone())
-            .into())
+        let store = store::Store::new(arrays.offsets.0, tokens, bundles, features)?;
+        Ok((store.with_vectors(vectors)?, vocabulary.0.clone()).into())
     }
 
     fn arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -148,6 +150,7 @@ impl Store {
         arrays.set_item("bundle_offsets", signed(py, bundles.offsets()))?;
         arrays.set_item("bundle_features", PyArray1::from_slice(py, bundles.columns()))?;
         arrays.set_item("bundle_values", PyArray1::from_slice(py, bundles.values()))?;
+        matrices::write_vectors(self.store.vectors(), &arrays)?;
         Ok(arrays)
     }
 
@@ -248,6 +251,19 @@ impl Builder {
 
     fn pop_filter(&mut self) {
         self.0.pop_filter();
+    }
+
+    fn add_vectors(
+        &mut self,
+        name: &str,
+        table: &Bound<'_, PyUntypedArray>,
+        choices: Flat<i32>,
+        prefix: &str,
+    ) -> PyResult<()> {
+        ensure!(table.ndim() == 2, "the vectors {name:?} must be a table with a row for each");
+        self.0.set_prefix(prefix);
+        let width = table.shape()[1];
+        Ok(with_floats(table, |vectors| self.0.add_table(name, (vectors, width), &choices.0))??)
     }
 
     fn copy(&self) -> Self {

@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Sparse, Store, Vocabulary};
-use crate::Result;
+use super::vectors::Gathered;
+use super::{Sparse, Store, Table, Vectors, Vocabulary, class_length};
 use crate::error::ensure;
+use crate::{NONE, Result};
+
+/// The most names that the vectors in one layer's items may have.
+const MAX_VECTORS: usize = 256;
 
 /// Where features get their numbers.
 #[derive(Clone)]
@@ -35,6 +39,9 @@ pub struct Builder {
     /// What every name in the open layer begins with.
     prefix: String,
     filters: Vec<Filter>,
+    /// The vectors that came with the open layer's bundles.
+    gathered: Vec<Gathered>,
+    vectors: Vec<Vectors>,
 }
 
 impl Builder {
@@ -47,6 +54,8 @@ impl Builder {
             layered: 0,
             prefix: String::new(),
             filters: Vec::new(),
+            gathered: Vec::new(),
+            vectors: Vec::new(),
         }
     }
 
@@ -71,6 +80,13 @@ impl Builder {
     /// Adds a feature to the open bundle.
     #[inline]
     pub fn add(&mut self, name: &str, class_length: impl Fn() -> usize, value: f32) {
+        if let Some(feature) = self.number(name, class_length) {
+            self.bundles.push(feature, value);
+        }
+    }
+
+    #[inline]
+    fn number(&mut self, name: &str, class_length: impl Fn() -> usize) -> Option<u32> {
         let prefix = self.prefix.len();
         let name = if prefix == 0 {
             name
@@ -87,9 +103,43 @@ impl Builder {
             Names::Fixed(vocabulary) => vocabulary.find(name),
         };
         self.prefix.truncate(prefix);
-        if let Some(feature) = feature {
-            self.bundles.push(feature, value);
+        feature
+    }
+
+    /// Adds a vector to the open bundle. Its values are the features `name:0`, `name:1` and so on.
+    pub fn add_vector(&mut self, name: &str, vector: &[f32]) -> Result<()> {
+        let known = self.gathered.iter().position(|gathered| gathered.name == name);
+        let at = known.unwrap_or(self.gathered.len());
+        if known.is_none() {
+            ensure!(at < MAX_VECTORS, "vectors may have {MAX_VECTORS} different names at most");
+            self.gathered.push(Gathered::new(name, vector.len())?);
         }
+        self.gathered[at].add(self.bundles.rows() - self.layered, vector)
+    }
+
+    /// A layer of its own, in which each token has the one of `vectors`, which are `width` long and
+    /// end to end, that `choices` says, or none for a negative number.
+    pub fn add_table(
+        &mut self,
+        name: &str,
+        (vectors, width): (&[f32], usize),
+        choices: &[i32],
+    ) -> Result<()> {
+        let mut tables = self.vectors.iter().map(|earlier| &earlier.table);
+        let same =
+            tables.find(|old| old.width() == width && old.vectors().eq(vectors.chunks(width)));
+        let table =
+            same.cloned().map_or_else(|| Table::new(name, width, vectors).map(Arc::new), Ok)?;
+        let rows = choices.iter().map(|&choice| u32::try_from(choice).unwrap_or(NONE));
+        self.push_vectors(name, table, rows.collect());
+        self.prefix.clear();
+        Ok(())
+    }
+
+    fn push_vectors(&mut self, name: &str, table: Arc<Table>, rows: Arc<[u32]>) {
+        let number = |at| self.number(&format!("{name}:{at}"), || class_length(name));
+        let features = (0..table.width()).map(number).map(|found| found.unwrap_or(NONE)).collect();
+        self.vectors.push(Vectors { table, features, rows });
     }
 
     /// Closes the open bundle.
@@ -106,6 +156,10 @@ impl Builder {
             choices.iter().all(|&choice| i64::from(choice) < count as i64),
             "a token chooses beyond the {count} bundles of its layer"
         );
+        for Gathered { name, table, rows, .. } in std::mem::take(&mut self.gathered) {
+            let row = |&choice: &i32| rows.get(choice as usize).copied().unwrap_or(NONE);
+            self.push_vectors(&name, Arc::new(table), choices.iter().map(row).collect());
+        }
         self.layers.push((self.layered as u32, choices));
         self.layered = self.bundles.rows();
         self.prefix.clear();
@@ -128,6 +182,7 @@ impl Builder {
             Names::Growing(vocabulary) => Arc::new(vocabulary),
             Names::Fixed(vocabulary) => vocabulary,
         };
-        Ok((Store::new(offsets, tokens, self.bundles, vocabulary.len())?, vocabulary))
+        let store = Store::new(offsets, tokens, self.bundles, vocabulary.len())?;
+        Ok((store.with_vectors(self.vectors)?, vocabulary))
     }
 }

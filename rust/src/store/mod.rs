@@ -2,22 +2,33 @@
 //!
 //! Most features of a token depend on one word alone. They are stored once, as a *bundle*, and a
 //! token lists a few bundles: the token-by-feature matrix is the product `tokens × bundles`.
+//! Beside them a token may have [`Vectors`], which are dense.
 
 mod builder;
 mod rebundle;
 mod sparse;
+mod vectors;
 mod vocabulary;
 
 pub use builder::{Builder, Names};
 pub use sparse::Sparse;
 pub(crate) use sparse::are_offsets;
+pub use vectors::{Table, Vectors};
 pub use vocabulary::{Vocabulary, class_length};
 
 use crate::error::ensure;
-use crate::{NONE, Result};
+use crate::{Error, NONE, Result};
 
 /// The largest magnitude of a feature's value. Scores then stay far below `f32::MAX`.
 pub const MAX_VALUE: f32 = 1e20;
+
+/// The error for a value that is not finite, or is larger than [`MAX_VALUE`].
+pub fn unsound_value(name: &str, value: f64) -> Error {
+    Error::Invalid(format!(
+        "feature {name:?} is {value:e}; it must be finite and at most {MAX_VALUE:e} in size, so \
+         scale it or leave it out"
+    ))
+}
 
 /// Sequences of tokens with their features. It holds no labels, and samples of it copy nothing.
 #[derive(Clone, Debug)]
@@ -25,6 +36,7 @@ pub struct Store {
     offsets: Vec<usize>,
     tokens: Sparse,
     bundles: Sparse,
+    vectors: Vec<Vectors>,
     features: usize,
 }
 
@@ -54,7 +66,14 @@ impl Store {
             bundles.values().iter().all(|value| value.abs() <= MAX_VALUE),
             "feature values must be finite and at most {MAX_VALUE:e} in size"
         );
-        Ok(Self { offsets, tokens, bundles, features })
+        Ok(Self { offsets, tokens, bundles, vectors: Vec::new(), features })
+    }
+
+    /// The store with these vectors as well.
+    pub fn with_vectors(mut self, vectors: Vec<Vectors>) -> Result<Self> {
+        vectors.iter().try_for_each(|own| own.check(self.tokens.rows(), self.features))?;
+        self.vectors.extend(vectors);
+        Ok(self)
     }
 
     /// The first token of each sequence, and the number of tokens.
@@ -82,6 +101,11 @@ impl Store {
         &self.bundles
     }
 
+    /// The dense features.
+    pub fn vectors(&self) -> &[Vectors] {
+        &self.vectors
+    }
+
     /// The number of features in the vocabulary that numbers them.
     pub fn features(&self) -> usize {
         self.features
@@ -89,6 +113,11 @@ impl Store {
 
     /// The features of one token, with their values.
     pub fn features_of(&self, token: usize) -> impl Iterator<Item = (u32, f32)> {
+        let dense = self.vectors.iter().flat_map(move |vectors| vectors.features_of(token));
+        self.bundled_features_of(token).chain(dense)
+    }
+
+    fn bundled_features_of(&self, token: usize) -> impl Iterator<Item = (u32, f32)> {
         self.tokens.columns_of(token).iter().flat_map(|&bundle| self.bundles.row(bundle as usize))
     }
 
@@ -99,6 +128,7 @@ impl Store {
             offsets: self.offsets.clone(),
             tokens: self.tokens.clone(),
             bundles: self.bundles.renumbered(&moved),
+            vectors: self.vectors.iter().map(|vectors| vectors.renumbered(&moved)).collect(),
             features: other.len(),
         }
     }

@@ -85,7 +85,8 @@ impl Store {
                 || {
                     for token in first..count.min(first + ROUND) {
                         keys.clear();
-                        self.features_of(token).for_each(|feature| keys.extend(key_of(feature)));
+                        self.bundled_features_of(token)
+                            .for_each(|feature| keys.extend(key_of(feature)));
                         let present = keys
                             .iter()
                             .fold(Filter::default(), |all, &key| all.or(Filter::of(key)));
@@ -135,7 +136,13 @@ impl Store {
                 }
             }
         }
-        Ok(Self { tokens, bundles, offsets: self.offsets.clone(), features: self.features })
+        Ok(Self {
+            tokens,
+            bundles,
+            offsets: self.offsets.clone(),
+            vectors: self.vectors.clone(),
+            features: self.features,
+        })
     }
 
     /// The groups of these tokens as rows, and how many each token has.
@@ -147,7 +154,7 @@ impl Store {
             || {
                 for token in tokens {
                     let before = groups.rows();
-                    self.features_of(token).for_each(|feature| match key_of(feature) {
+                    self.bundled_features_of(token).for_each(|feature| match key_of(feature) {
                         Some(key) if implied[key].count > 1 => {
                             let Implied { filter, count } = implied[key];
                             let saving = 1.0 - 1.5 / count as f32;

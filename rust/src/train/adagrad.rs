@@ -5,6 +5,7 @@
 //! the first third.
 
 use super::batch::Workspace;
+use super::dense::Dense;
 use super::problem::Problem;
 use super::term::Term;
 use super::{Iteration, Objective, Stop};
@@ -12,7 +13,7 @@ use crate::lattice::rows::{Aligned, Rows, multiply, padded};
 use crate::lattice::simd::vectorized;
 use crate::parallel::{self, Control};
 use crate::store::Sparse;
-use crate::{Result, random};
+use crate::{NONE, Result, random};
 
 const EPOCHS: usize = 12;
 
@@ -24,16 +25,62 @@ struct Local {
     bundles: Sparse,
     /// The columns that the batch uses, and the matrix of those by its own bundles.
     columns: (Vec<u32>, Sparse),
+    /// The batch's own vectors, and the place of their columns among those that it uses.
+    dense: Vec<(Dense, Vec<usize>)>,
 }
 
 impl Local {
     fn new(term: &Term, slots: std::ops::Range<usize>) -> Self {
-        let (slots, used_bundles) = term.slots.compacted(slots);
+        let (mut slots, mut used_bundles) = term.slots.compacted(slots);
+        if !term.dense.is_empty() {
+            // In their old order, the bundles of one table are side by side.
+            let unsorted = used_bundles.clone();
+            used_bundles.sort_unstable();
+            let place = |bundle: &u32| used_bundles.partition_point(|other| other < bundle) as u32;
+            slots = slots.renumbered(&unsorted.iter().map(place).collect::<Vec<_>>());
+        }
+        let dense: Vec<_> = term.dense.iter().map(|dense| dense.within(&used_bundles)).collect();
         let bundles = term.bundles.select(used_bundles, |column, value| Some((column, value)));
-        let (compact, columns) = bundles.compacted(0..bundles.rows());
+        let (compact, mut columns) = bundles.compacted(0..bundles.rows());
+        let mut places = foldhash::HashMap::default();
+        if !dense.is_empty() {
+            places.extend(columns.iter().copied().zip(0..).chain([(NONE, 0)]));
+        }
+        let dense = dense.into_iter().map(|dense| {
+            let own = dense.columns.iter().map(|&column| {
+                *places.entry(column).or_insert_with(|| {
+                    columns.push(column);
+                    columns.len() - 1
+                })
+            });
+            let own = own.collect();
+            (dense, own)
+        });
+        let dense = dense.collect();
         let (bundle_slots, column_bundles) =
             (slots.transposed(bundles.rows()), compact.transposed(columns.len()));
-        Self { slots: [slots, bundle_slots], bundles, columns: (columns, column_bundles) }
+        Self { slots: [slots, bundle_slots], bundles, columns: (columns, column_bundles), dense }
+    }
+
+    /// The scores of the batch's own bundles.
+    fn score<'a>(&self, term: &Term, weights: &[f32], buffer: &'a mut Aligned) -> &'a [f32] {
+        let bundles = apply(&self.bundles, weights, term.width, buffer);
+        for (dense, _) in &self.dense {
+            dense.score(&term.columns, (weights, padded(term.width)), term.width, bundles);
+        }
+        bundles
+    }
+
+    /// The gradient by the weights of the batch's columns, from that by its `bundles`' scores.
+    fn carry_back<'a>(&self, term: &Term, bundles: &[f32], buffer: &'a mut Aligned) -> &'a [f32] {
+        let gradient = apply(&self.columns.1, bundles, term.width, buffer);
+        for (dense, places) in &self.dense {
+            dense.carry_back(&term.columns, term.width, bundles, |at, scale, own| {
+                let sums = gradient[places[at] * padded(term.width)..].iter_mut();
+                sums.zip(own).for_each(|(sum, own)| *sum += scale * own);
+            });
+        }
+        gradient
     }
 }
 
@@ -167,11 +214,11 @@ pub fn minimize(
         for &index in &order {
             control.check()?;
             let mut rows: [&mut [f32]; 2] = Default::default();
-            for (((local, learner), buffer), rows) in
-                locals[index].iter().zip(&learners).zip(&mut slot_rows).zip(&mut rows)
+            let parts = || locals[index].iter().zip(&problem.terms);
+            for ((((local, term), learner), buffer), rows) in
+                parts().zip(&learners).zip(&mut slot_rows).zip(&mut rows)
             {
-                let bundles =
-                    apply(&local.bundles, &learner.weights, learner.width, &mut bundle_rows);
+                let bundles = local.score(term, &learner.weights, &mut bundle_rows);
                 *rows = apply(&local.slots[0], bundles, learner.width, buffer);
             }
             let potentials = problem.potentials(&shared.parameters().collect::<Vec<_>>());
@@ -185,13 +232,11 @@ pub fn minimize(
                 &mut pair_gradient[..pairs],
                 &mut workspace,
             );
-            for ((local, learner), rows) in
-                locals[index].iter().zip(&mut learners).zip([state, edges])
-            {
+            for (((local, term), learner), rows) in parts().zip(&mut learners).zip([state, edges]) {
                 let bundles = apply(&local.slots[1], rows, learner.width, &mut bundle_rows);
                 learner.update(
                     &local.columns.0,
-                    apply(&local.columns.1, bundles, learner.width, &mut column_rows),
+                    local.carry_back(term, bundles, &mut column_rows),
                     rate,
                 );
             }

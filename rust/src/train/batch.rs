@@ -75,7 +75,8 @@ fn merge_repeats(job: &Job, sequences: &mut Vec<(usize, f32)>) {
     for &(sequence, weight) in sequences.iter() {
         let tokens = store.sequence(sequence);
         let entries = bundles.offsets()[tokens.start]..bundles.offsets()[tokens.end];
-        let key = (&bundles.columns()[entries], &job.targets.ids[tokens]);
+        let vectors: Vec<_> = store.vectors().iter().map(|own| &own.rows[tokens.clone()]).collect();
+        let key = (&bundles.columns()[entries], vectors, &job.targets.ids[tokens]);
         let first = *firsts.entry(key).or_insert(merged.len());
         let lengths =
             |sequence| store.sequence(sequence).map(|token| bundles.columns_of(token).len());

@@ -9,7 +9,8 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use crate::store::{Sparse, Store};
+use super::dense::Dense;
+use crate::store::{Sparse, Store, Vectors};
 use crate::{NONE, random};
 
 /// Values up to this size are left as they are.
@@ -44,6 +45,8 @@ pub struct Design {
     pub slots: Sparse,
     /// Bundle by column, with the features' own values, zeros included.
     pub bundles: Sparse,
+    /// The bundles that are vectors, which come last.
+    pub dense: Vec<Dense>,
     /// The columns.
     pub columns: Vec<Column>,
     /// The column of each of the store's features, or [`NONE`].
@@ -84,6 +87,18 @@ impl Design {
                 feature.largest = feature.largest.max(value.abs());
             }
         }
+        let mut dense: Vec<_> =
+            store.vectors().iter().map(|vectors| (Dense::new(vectors, tokens), vectors)).collect();
+        dense.retain(|(dense, _)| {
+            dense.bundles() > 0 && dense.columns.iter().any(|&at| at != NONE && keep(at as usize))
+        });
+        for (at, largest) in dense.iter().flat_map(|(dense, _)| dense.largest()) {
+            // A signature of its own: a vector's values are never merged with other features.
+            let feature = &mut features[at as usize];
+            feature.signature = random::bits(1, at.into());
+            feature.count += 1;
+            feature.largest = feature.largest.max(largest);
+        }
 
         // Rows of equal length stand together, which lets the processor predict where each ends.
         let mut order: Vec<usize> =
@@ -120,15 +135,37 @@ impl Design {
             moved[bundle as usize] = to as u32;
         }
         let through = |to: u32, value| (to != NONE).then_some((to, value));
-        Self {
+        let mut design = Self {
             slots: store
                 .tokens()
                 .select(tokens.iter().copied(), |bundle, _| through(moved[bundle as usize], 1.0)),
             bundles: store.bundles().select(order.iter().map(|entry| entry.0), |feature, value| {
                 through(stands_for[feature as usize], value)
             }),
+            dense: Vec::new(),
             columns,
             column_of,
+        };
+        design.add_dense(dense, tokens);
+        design
+    }
+
+    fn add_dense(&mut self, dense: Vec<(Dense, &Vectors)>, tokens: &[u32]) {
+        let mut layers = Vec::new();
+        for (mut dense, vectors) in dense {
+            layers.push((&vectors.rows, dense.place(&self.column_of, self.bundles.rows())));
+            (0..dense.bundles()).for_each(|_| self.bundles.end_row());
+            self.dense.push(dense);
+        }
+        if layers.is_empty() {
+            return;
+        }
+        let named = std::mem::take(&mut self.slots);
+        for (slot, &token) in tokens.iter().enumerate() {
+            let vectors = layers.iter().filter_map(|(rows, bundle_of)| {
+                Some((*bundle_of.get(*rows.get(token as usize)? as usize)?, 1.0))
+            });
+            self.slots.push_row(named.row(slot).chain(vectors));
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod adagrad;
 pub(crate) mod batch;
+mod batch;
+mod dense;
 mod design;
 mod job;
 mod lbfgs;

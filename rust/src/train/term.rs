@@ -1,5 +1,6 @@
 //! One linear part of the scores: the state weights, or the features' transition weights.
 
+use super::dense::Dense;
 use super::design::{Column, Design};
 use super::job::Settings;
 use crate::lattice::rows::{self, Aligned, Rows, padded};
@@ -19,6 +20,8 @@ pub struct Term {
     pub bundles: Sparse,
     /// The transpose of `bundles`.
     pub column_bundles: Sparse,
+    /// The bundles that are vectors.
+    pub dense: Vec<Dense>,
     /// The columns.
     pub columns: Vec<Column>,
     column_of: Vec<u32>,
@@ -37,7 +40,7 @@ impl Term {
         settings: &Settings,
         observe: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Self {
-        let Design { slots, bundles, columns, column_of } = design;
+        let Design { slots, bundles, dense, columns, column_of } = design;
         let width = outcomes.len();
         let places = if !settings.all_possible_states || settings.min_freq > 0.0 {
             let sizes = bundles.filter_map(|column, value| Some((column, value.abs().max(SEEN))));
@@ -45,7 +48,7 @@ impl Term {
             Some(observed(
                 &slots,
                 bundles.rows(),
-                &sizes,
+                (&sizes, &dense),
                 outcomes,
                 settings.min_freq as f32,
                 observe,
@@ -59,7 +62,17 @@ impl Term {
             (value != 0.0).then(|| (column, value * columns[column as usize].scale()))
         });
         let column_bundles = bundles.transposed(columns.len());
-        Self { width, slots, bundles, column_bundles, columns, column_of, places, base: None }
+        Self {
+            width,
+            slots,
+            bundles,
+            column_bundles,
+            dense,
+            columns,
+            column_of,
+            places,
+            base: None,
+        }
     }
 
     /// The number of parameters.
@@ -132,7 +145,7 @@ impl Term {
 fn observed(
     slots: &Sparse,
     bundles: usize,
-    column_sizes: &Sparse,
+    (column_sizes, dense): (&Sparse, &[Dense]),
     outcomes: &[bool],
     min_freq: f32,
     observe: impl Fn(usize, &mut [f32]) + Sync,
@@ -145,9 +158,17 @@ fn observed(
             .iter()
             .for_each(|&bundle| observe(slot, &mut counts[bundle as usize * pitch..]));
     }
+    let mut of_vectors: Vec<_> =
+        dense.iter().flat_map(|dense| dense.sizes(&counts, width, SEEN)).collect();
+    of_vectors.sort_by_key(|&(place, _)| place);
     let places = parallel::map(rows::tasks(column_sizes, width), |columns| {
         let mut sums = vec![0.0; columns.len() * width];
         rows::multiply(column_sizes, columns.clone(), Rows::padded(&counts, width), &mut sums);
+        let [first, end] = [columns.start, columns.end]
+            .map(|column| of_vectors.partition_point(|&(place, _)| place < column * width));
+        for &(place, sum) in &of_vectors[first..end] {
+            sums[place - columns.start * width] += sum;
+        }
         let places = (columns.start * width..).zip(sums).zip(outcomes.iter().cycle());
         let present =
             places.filter(|&((_, sum), &allowed)| allowed && sum > 0.0 && sum >= min_freq);
