@@ -103,6 +103,17 @@ def test_masks_and_samples_leave_out_parts_of_vectors():
     assert objectives[0] == pytest.approx(objectives[1], rel=2e-3)
 
 
+def test_samples_of_a_store_see_its_vectors():
+    stores = list(map(_core.read_sequences, sample()[:2]))
+    seen = []
+    for store in stores:
+        names, taken = np.array(store.vocabulary.names()), _core.take_sequences(store, [7, 2])
+        flagged = _core.tokens_with(store, names == "v:3")
+        reached = [sorted(names[_core.features_on(store, f)]) for f in (flagged, ~flagged)]
+        seen.append([list(map(dict, taken.features(0, taken.tokens))), flagged.tolist(), reached])
+    assert seen[0] == seen[1]
+
+
 def test_threads_change_no_bit():
     random = np.random.default_rng(2)
     X = random.normal(size=(300, 10, 300)).astype(np.float32)

@@ -37,7 +37,9 @@ pub fn take_sequences(store: &Store, sequences: &[usize]) -> Result<Store> {
         offsets.push(tokens.rows());
     }
     let bundles = store.bundles().select(used, |feature, value| Some((feature, value)));
-    Store::new(offsets, tokens, bundles, store.features())
+    let taken = || sequences.iter().flat_map(|&sequence| store.sequence(sequence));
+    let vectors = store.vectors().iter().map(|vectors| vectors.take(taken())).collect();
+    Store::new(offsets, tokens, bundles, store.features())?.with_vectors(vectors)
 }
 
 /// Which tokens have one of the flagged features, with a value other than zero.
@@ -47,7 +49,16 @@ pub fn tokens_with(store: &Store, features: &[bool]) -> Result<Vec<bool>> {
         let is_flagged = |(column, value): (u32, f32)| columns[column as usize] && value != 0.0;
         (0..matrix.rows()).map(|row| matrix.row(row).any(is_flagged)).collect()
     };
-    Ok(flagged(store.tokens(), &flagged(store.bundles(), features)))
+    let mut tokens = flagged(store.tokens(), &flagged(store.bundles(), features));
+    for vectors in store.vectors() {
+        if vectors.features.iter().any(|&at| features.get(at as usize) == Some(&true)) {
+            for (token, flag) in tokens.iter_mut().enumerate() {
+                *flag |=
+                    vectors.features_of(token).any(|(at, x)| features[at as usize] && x != 0.0);
+            }
+        }
+    }
+    Ok(tokens)
 }
 
 /// Which features one of the flagged tokens has, with a value other than zero.
@@ -60,7 +71,16 @@ pub fn features_on(store: &Store, tokens: &[bool]) -> Result<Vec<bool>> {
         columns
     };
     let bundles = reached(store.tokens(), tokens, store.bundles().rows());
-    Ok(reached(store.bundles(), &bundles, store.features()))
+    let mut features = reached(store.bundles(), &bundles, store.features());
+    for vectors in store.vectors() {
+        for token in (0..tokens.len()).filter(|&token| tokens[token]) {
+            if vectors.features.iter().all(|&at| features.get(at as usize) != Some(&false)) {
+                break;
+            }
+            vectors.features_of(token).for_each(|(at, x)| features[at as usize] |= x != 0.0);
+        }
+    }
+    Ok(features)
 }
 
 /// How many of its features a token keeps.

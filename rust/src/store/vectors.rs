@@ -113,6 +113,23 @@ impl Vectors {
         entries.filter(|&(feature, _)| feature != NONE)
     }
 
+    /// The vectors of these tokens, in a table of only the rows that they have.
+    pub fn take(&self, tokens: impl Iterator<Item = usize>) -> Self {
+        let mut table = Table { width: self.table.width, floats: Vec::new() };
+        let mut moved = vec![NONE; self.table.rows()];
+        let rows = tokens.map(|token| {
+            let row = self.rows[token];
+            let Some(to) = moved.get_mut(row as usize) else { return NONE };
+            if *to == NONE {
+                *to = table.rows() as u32;
+                table.floats.extend_from_slice(self.table.padded_row(row));
+            }
+            *to
+        });
+        let rows = rows.collect();
+        Self { table: Arc::new(table), features: self.features.clone(), rows }
+    }
+
     /// The same vectors, with feature `f` numbered `moved[f]`.
     pub(super) fn renumbered(&self, moved: &[u32]) -> Self {
         let to = |&feature: &u32| moved.get(feature as usize).copied().unwrap_or(NONE);

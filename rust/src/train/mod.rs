@@ -2,7 +2,6 @@
 
 mod adagrad;
 pub(crate) mod batch;
-mod batch;
 mod dense;
 mod design;
 mod job;
