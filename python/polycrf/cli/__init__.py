@@ -16,6 +16,8 @@ COMMANDS = [
     "train",
     "evaluate",
     "experiment",
+    "select",
+    "explain",
     "inspect",
     "convert",
     "freeze",

@@ -25,6 +25,7 @@ from polycrf.experiment import (
     dask_executor,
     run_experiment,
 )
+from polycrf.experiment.reports import METRICS
 from polycrf.reading import Choices, read
 
 FOLDER = click.Path(exists=True, file_okay=False)
@@ -159,3 +160,25 @@ def export(folder: str, output: str, fold: int) -> None:
         raise click.BadParameter("a model needs a file outside the experiment", param_hint="-o")
     experiment.tagger(fold - 1).save(output)
     say(f"Wrote {output}")
+
+
+@command.command()
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=FOLDER)
+@click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf.")
+@click.option(
+    "--kind",
+    type=click.Choice(["growth", "kappa", "confusion"], case_sensitive=False),
+    default="growth",
+    show_default=True,
+)
+@click.option("--vote", "votes", metavar="NAME", multiple=True, help="Repeat it to compare votes.")
+@click.option("--metric", type=click.Choice(list(METRICS), False), default="not_o_f1")
+@click.option("--on", type=click.Choice(PARTS, False), help="[default: test]")
+def plot(folders: tuple[str, ...], output: str, **options: Any) -> None:
+    """Draw score against ensemble size, accuracy against kappa, or the confusion matrix."""
+    from polycrf.analysis import plots
+
+    plots.check_plot_file(output)
+    with progress_bar() as progress:
+        experiments = [Experiment(folder, progress=progress) for folder in folders]
+        plots.save(plots.experiment_plot(experiments, **options), output)

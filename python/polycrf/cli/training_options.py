@@ -50,26 +50,36 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options of training. The command gets `training`, keywords of `polycrf.train`."""
+    return _with_options(command, list(_OPTIONS))
 
+
+def crf_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """As `training_options`, for one CRF: the keywords of `polycrf.tagger.prepare`."""
+    of_ensembles = {"ensemble", "edit", *_RECIPE_FIELDS}
+    return _with_options(command, [name for name in _OPTIONS if name not in of_ensembles])
+
+
+def _with_options(command: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
     @wraps(command)
     def gathered(*arguments: Any, **options: Any) -> Any:
-        given = {name: options.pop(name) for name in _OPTIONS}
+        given = {name: options.pop(name) for name in names}
         given = {name: value for name, value in given.items() if value not in (None, ())}
+        if "ensemble" in names:
+            given["ensemble"] = _recipe(given)
         return command(*arguments, training=_keywords(given), **options)
 
-    for name, settings in reversed(_OPTIONS.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
+    for name in reversed(names):
+        click.option(f"--{name.replace('_', '-')}", **_OPTIONS[name])(gathered)
     return gathered
 
 
 def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     given["constrained"] = not given.pop("unconstrained")
     if "columns" in given:
-        columns = map(ExtraColumn, _names(given.pop("columns")))
+        columns = map(ExtraColumn, listed_names(given.pop("columns")))
         given["features"] = [given.get("features", DEFAULT_FEATURES), *columns]
     if given.get("transition_classes", "all") != "all":
-        given["transition_classes"] = _names(given["transition_classes"])
-    given["ensemble"] = _recipe(given)
+        given["transition_classes"] = listed_names(given["transition_classes"])
     return given
 
 
@@ -88,5 +98,6 @@ def _recipe(given: dict[str, Any]) -> Any:
     )
 
 
-def _names(listed: str) -> list[str]:
+def listed_names(listed: str) -> list[str]:
+    """The names in an option such as "STEM, P3"."""
     return [name.strip() for name in listed.split(",")]

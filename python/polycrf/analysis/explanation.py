@@ -1,0 +1,242 @@
+"""Why a tagger gave each token its label (report 6.3.2).
+
+A path's score is a sum of factors: one for each feature of each token, one for each transition,
+and one for each feature that has transition weights of its own. A token's label is explained
+against its rival: the best path on which the token has another label.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from math import fsum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polycrf import _core
+from polycrf.analysis.mistakes import gold_labels
+from polycrf.analysis.similarity import transition_name
+from polycrf.analysis.tables import aligned, visible
+from polycrf.analysis.weights import weights_of
+from polycrf.corpus import Corpus, Document
+from polycrf.corpus.columns import Integers
+from polycrf.crf import Constraints, Request, Targets
+from polycrf.crf.training import Mask
+from polycrf.ensemble import Weights
+from polycrf.ensemble.voting import Poll
+from polycrf.errors import InputError
+from polycrf.tagger import Tagger
+from polycrf.text.building import build_corpus
+
+MAX_TOKENS = 2000
+
+
+@dataclass(frozen=True)
+class Factor:
+    """What one part of the model adds to the chosen path's score, and to the rival path's."""
+
+    kind: str
+    """"feature", "transition", or "transition feature"; among reasons also "sum"."""
+    name: str
+    score: float
+    rival_score: float
+    value: float = 1.0
+    """The feature's value, by which its weights were multiplied."""
+
+    @property
+    def lead(self) -> float:
+        """How much it speaks for the label and against the runner-up."""
+        return self.score - self.rival_score
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A token's label and runner-up, with their probabilities or shares of the vote."""
+
+    token: str
+    label: str
+    probability: float
+    runner_up: str
+    runner_up_probability: float
+    factors: list[Factor]
+    """The token's features and the transition into it. All tokens' factors make up the score."""
+    further: list[Factor]
+    """What else differs on the rival path: the transition out, and other tokens."""
+    votes: dict[str, int] | None = None
+    """In an ensemble, how many members gave each label."""
+    gold: str | None = None
+
+    @property
+    def margin(self) -> float:
+        """The path's score less the rival path's."""
+        return sum(factor.lead for factor in self.factors + self.further)
+
+    def reasons(self, top: int | None = None) -> list[Factor]:
+        """What makes up the margin, largest first. What is beyond `top` is summed in one."""
+        listed = sorted(
+            (f for f in self.factors + self.further if f.lead), key=lambda f: -abs(f.lead)
+        )
+        if top is None or len(listed) <= top + 1:
+            return listed
+        return [*listed[:top], _summed(f"{len(listed) - top} more", listed[top:])]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The decisions on some tokens. In an ensemble, weights are the members' means."""
+
+    decisions: list[Decision]
+
+    @property
+    def score(self) -> float:
+        """The sum of all factors: the path's log probability, but for the normaliser."""
+        return sum(factor.score for each in self.decisions for factor in each.factors)
+
+    def to_dict(self) -> dict[str, Any]:
+        tokens = [asdict(each) | {"margin": each.margin} for each in self.decisions]
+        return {"score": self.score, "tokens": tokens}
+
+    def text(self, top: int | None = 5) -> str:
+        """Each token's decision, with the `top` reasons for it."""
+        blocks = [" ".join(f"{visible(d.token)} [{visible(d.label)}]" for d in self.decisions)]
+        for each in self.decisions:
+            heading = (
+                f"{each.token}: {each.label} {each.probability:.1%}; runner-up {each.runner_up}"
+                f" {each.runner_up_probability:.1%}; margin {each.margin:.2f}"
+            )
+            if each.votes:
+                heading += "; votes " + ", ".join(f"{k} {n}" for k, n in each.votes.items())
+            if each.gold not in (None, each.label):
+                heading += f"; gold is {each.gold}"
+            rows = [("", f"{f.lead:+.2f}", f.name) for f in each.reasons(top)]
+            blocks.append(f"{visible(heading)}\n{aligned(rows, '<><')}".rstrip())
+        return "\n\n".join([*blocks, f"The path's score is {self.score:.2f}."])
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+def explain(tagger: Tagger, text: str | Corpus, sentence: int | None = None) -> Explanation:
+    """Explain the labels of a text or a small corpus, or of its sentence of that index.
+
+    A sentence keeps its document around it, so it is labelled as in tagging all of them.
+    """
+    if isinstance(text, str):
+        corpus = build_corpus([Document("1", text)], tagger.tokenizer).with_labels(None)
+    else:
+        corpus = text
+    start, end = 0, corpus.token_count
+    if sentence is not None:
+        sentences = corpus.sequences["sentence"]
+        if not 0 <= sentence < len(sentences):
+            raise InputError(f"there is no such sentence: the data has {len(sentences):,}")
+        document = corpus.document_of(sentences[sentence, 0])
+        start, end = (sentences[sentence] - corpus.sequences["document"][document, 0]).tolist()
+        corpus = corpus.take([document])
+    if start == end:
+        raise InputError("there is nothing to explain: the text has no token")
+    if end - start > MAX_TOKENS:
+        raise InputError(
+            f"{end - start:,} tokens are more than the limit of {MAX_TOKENS:,} for an explanation:"
+            " choose a sentence"
+        )
+    return Explanation(list(_decisions(tagger, corpus, range(start, end))))
+
+
+def _decisions(tagger: Tagger, corpus: Corpus, tokens: range) -> Iterator[Decision]:
+    request, labels, predictor = tagger.request(corpus), tagger.labels, tagger.predictor
+    prediction = predictor.predict(request)
+    path, shares = prediction.path.astype(np.intp), prediction.marginals()
+    graph = _Graph(weights_of(tagger), request, path)
+    ballots = None
+    if isinstance(prediction, Poll):
+        ballots = np.array(list(prediction.ballots(range(len(predictor.members)), False)))
+    gold = gold_labels(corpus, tagger.scheme)
+    for token in tokens:
+        rivals, votes = np.arange(len(labels)) != path[token], None
+        if ballots is not None:
+            cast = ballots[:, token]
+            counts = np.bincount(cast[cast >= 0], minlength=len(labels))
+            votes = {labels[at]: int(counts[at]) for at in np.argsort(-counts) if counts[at]}
+            rivals &= counts == counts[rivals].max()
+        rival = graph.rival(token, rivals)
+        yield Decision(
+            corpus.words[token],
+            labels[path[token]],
+            float(shares[token, path[token]]),
+            labels[rival[token]],
+            float(shares[token, rival[token]]),
+            graph.factors(token, rival),
+            graph.further(token, rival),
+            votes,
+            gold.strings(token, token + 1)[0] if gold and gold.known[token] else None,
+        )
+
+
+class _Graph:
+    """The factors of a request's tokens, on the chosen `path` and on its rivals."""
+
+    def __init__(self, weights: Weights, request: Request, path: Integers) -> None:
+        self._weights, self._model, self._path = weights, weights.model(), path
+        self._store, self._constraints = request.store, request.constraints or Constraints()
+        self._starts = set(request.store.offsets.tolist())
+        self._edges = dict(zip(weights.edge_features.tolist(), weights.edges, strict=True))
+
+    def rival(self, token: int, allowed: Mask) -> Integers:
+        """The best path on which `token` has an `allowed` label."""
+        path, count = self._path, len(allowed)
+        ids = np.full(len(path), count)
+        ids[token] = count + 1
+        targets = Targets(count, ids, np.stack([np.ones(count, bool), allowed]))
+        best = _core.best_paths(
+            [self._model], self._store, replace(self._constraints, tokens=targets), 1
+        )[0]
+        # A vote may differ from the members' mean elsewhere too: only this stretch is the rival's.
+        stretches = np.cumsum(best == path)
+        return np.where(stretches == stretches[token], best, path)
+
+    def factors(self, token: int, rival: Integers) -> list[Factor]:
+        """The token's features, and the transition into it."""
+        weights, labels = self._weights, [self._path[token], rival[token]]
+        features = [
+            (name, value, weights.vocabulary.find(name))
+            for name, value in self._store.features(token, token + 1)[0]
+        ]
+        factors = [
+            _factor("feature", name, weights.state[row, labels], value)
+            for name, value, row in features
+        ]
+        if token in self._starts:
+            return factors
+        pairs = [self._path[token - 1], rival[token - 1]], labels
+        chosen, other = (
+            transition_name(weights.labels[a], weights.labels[b])
+            for a, b in zip(*pairs, strict=True)
+        )
+        factors.append(_factor("transition", f"{chosen}, not {other}", weights.transitions[pairs]))
+        return factors + [
+            _factor("transition feature", f"{name} with {chosen}", self._edges[row][pairs], value)
+            for name, value, row in features
+            if row in self._edges
+        ]
+
+    def further(self, token: int, rival: Integers) -> list[Factor]:
+        """The transition out of the token, and the sum of all else that differs."""
+        changed = np.flatnonzero(self._path != rival)
+        onward, rest = [], []
+        for other in {*changed.tolist(), changed[-1] + 1} - {token, len(rival)}:
+            for factor in self.factors(other, rival):
+                if other == token + 1 and factor.kind != "feature":
+                    onward.append(replace(factor, name=f"then {factor.name}"))
+                elif factor.lead:
+                    rest.append(factor)
+        return [*onward, _summed("neighbours that would change too", rest)] if rest else onward
+
+
+def _factor(kind: str, name: str, weights: NDArray[np.float32], value: float = 1.0) -> Factor:
+    chosen, rival = weights.tolist()
+    return Factor(kind, name, value * chosen, value * rival, value)
+
+
+def _summed(name: str, factors: Sequence[Factor]) -> Factor:
+    return Factor("sum", name, fsum(f.score for f in factors), fsum(f.rival_score for f in factors))
