@@ -9,6 +9,7 @@ import numpy as np
 
 from polycrf import _core
 from polycrf.corpus import Corpus, Labels
+from polycrf.corpus.columns import Integers
 from polycrf.crf import ModelFile, Predictor, Request
 from polycrf.crf.model_file import checking
 from polycrf.crf.settings import check_count
@@ -190,27 +191,29 @@ class Experiment:
         return f"{model}; {self.split.description}; scored on {scored}"
 
     def _sittings(self, on: Target, only: int | None = None) -> Iterator[_Sitting]:
-        target, plan = self._target(on), self._plan
+        target = self._target(on)
         sit = partial(self._on_part, target) if isinstance(target, str) else self._on_corpus(target)
         for fold in range(self.folds) if only is None else [self._checked(only)]:
             self._progress("Scoring folds", fold, self.folds)
-            gold, offsets, ballots = sit(fold)
-            constrained = self.settings["training"]["constrained"]
-            constraints = scheme_constraints(plan.labels, plan.scheme) if constrained else None
-            seed = plan.seeds[fold]
-            agenda = Agenda(plan.labels, offsets, constraints, gold, seed, self._threads)
-            yield _Sitting(gold, agenda, ballots)
+            yield sit(fold)
 
-    def _on_corpus(self, corpus: Corpus) -> Callable[[int], tuple[Corpus, Any, Any]]:
+    def _agenda(self, fold: int, corpus: Corpus, offsets: Integers) -> Agenda:
+        plan, constrained = self._plan, self.settings["training"]["constrained"]
+        constraints = scheme_constraints(plan.labels, plan.scheme) if constrained else None
+        return Agenda(plan.labels, offsets, constraints, corpus, plan.seeds[fold], self._threads)
+
+    def _on_corpus(self, corpus: Corpus) -> Callable[[int], _Sitting]:
         request = self._tagger(self._predictor(self._plan.places(0)[0])).request(corpus)
 
         def ballots(fold: int, marginals: bool) -> Iterator[Any]:
             for place in self._plan.places(fold):
                 yield from ballots_of(self._predictor(place), request, marginals)
 
-        return lambda fold: (corpus, request.store.offsets, partial(ballots, fold))
+        return lambda fold: _Sitting(
+            corpus, self._agenda(fold, corpus, request.store.offsets), partial(ballots, fold)
+        )
 
-    def _on_part(self, part: str, fold: int) -> tuple[Corpus, Any, Any]:
+    def _on_part(self, part: str, fold: int) -> _Sitting:
         split, offsets = self.split, self._plan.offsets
         units = split.tests[fold] if part == "test" else ~split.tests[fold]
         tokens = split.tokens(units)
@@ -230,7 +233,8 @@ class Experiment:
                     "no member left anything out of its bag: score on a test part or a corpus"
                 )
 
-        return split.corpus.take(units, split.unit), np.unique(before), ballots
+        gold = split.corpus.take(units, split.unit)
+        return _Sitting(gold, self._agenda(fold, gold, np.unique(before)), ballots)
 
     def _stored(self, fold: int, marginals_on: Mask | None) -> Iterator[tuple[Any, Mask]]:
         """Each member's labels, or its marginals on some sequences, and its bag."""
