@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from time import process_time
 from timeit import repeat
 
 import numpy as np
@@ -19,7 +20,7 @@ _TIMINGS = 5
 
 @dataclass(frozen=True)
 class Cost:
-    """The seconds that a class adds to tagging a million tokens on one thread."""
+    """The seconds of processor time that a class adds to tagging a million tokens."""
 
     extraction: float
     """Of the strategy that gives the class, which may give others in the same time."""
@@ -66,7 +67,7 @@ class Parts:
 
 
 def _least_time(work: Callable[[], object]) -> float:
-    return min(repeat(work, number=1, repeat=_TIMINGS))
+    return min(repeat(work, timer=process_time, number=1, repeat=_TIMINGS))
 
 
 def _leaves(strategy: Strategy) -> list[Strategy]:
