@@ -3,7 +3,6 @@ import sys
 from itertools import combinations
 from xml.etree import ElementTree
 
-import matplotlib
 import numpy as np
 import pytest
 
@@ -21,8 +20,7 @@ DIVERSITY = pairwise_diversity(np.zeros(50, int), RANDOM.integers(2, size=(4, 50
 
 
 def drawn_text(figure, path):
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        plots.save(figure, path)
+    plots.save(figure, path)
     return [text.text for text in ElementTree.parse(path).findall(".//{*}text")]
 
 

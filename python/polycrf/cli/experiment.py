@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from polycrf.cli.options import DATA, input_options
+from polycrf.cli.options import DATA, first_by_default, input_options
 from polycrf.cli.terminal import printable, progress_bar, say
 from polycrf.cli.training_options import training_options
 from polycrf.corpus import Corpus
@@ -25,7 +25,6 @@ from polycrf.experiment import (
     dask_executor,
     run_experiment,
 )
-from polycrf.experiment.reports import METRICS
 from polycrf.reading import Choices, read
 
 FOLDER = click.Path(exists=True, file_okay=False)
@@ -165,14 +164,9 @@ def export(folder: str, output: str, fold: int) -> None:
 @command.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=FOLDER)
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf.")
-@click.option(
-    "--kind",
-    type=click.Choice(["growth", "kappa", "confusion"], case_sensitive=False),
-    default="growth",
-    show_default=True,
-)
+@click.option("--kind", **first_by_default(["growth", "kappa", "confusion"]))
 @click.option("--vote", "votes", metavar="NAME", multiple=True, help="Repeat it to compare votes.")
-@click.option("--metric", type=click.Choice(list(METRICS), False), default="not_o_f1")
+@click.option("--metric", **first_by_default(["not_o_f1", "entity_f1", "accuracy"]))
 @click.option("--on", type=click.Choice(PARTS, False), help="[default: test]")
 def plot(folders: tuple[str, ...], output: str, **options: Any) -> None:
     """Draw score against ensemble size, accuracy against kappa, or the confusion matrix."""

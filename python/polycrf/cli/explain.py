@@ -10,7 +10,7 @@ import click
 from polycrf import analysis
 from polycrf.analysis import plots
 from polycrf.analysis.similarity import METRICS
-from polycrf.cli.options import DATA, MODEL, input_options
+from polycrf.cli.options import DATA, MODEL, first_by_default, input_options
 from polycrf.cli.terminal import printable
 from polycrf.corpus import Corpus
 from polycrf.ensemble import Pooled
@@ -103,7 +103,7 @@ _VIEWS: dict[str, tuple[Callable[[Asked], Shown], set[str]]] = {
 @click.option("--sentence", type=click.IntRange(1), metavar="N", help="Only this one, from 1.")
 @click.option("--show", type=click.Choice(list(_VIEWS), False), default="decisions", metavar="VIEW")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="How many features or errors.")
-@click.option("--metric", type=click.Choice(METRICS, False), default=METRICS[0], help="Of usage.")
+@click.option("--metric", **first_by_default(METRICS))
 @click.option("--label", metavar="LABEL", help="Of weights: B-PER, or a transition O,B-PER.")
 @click.option("--plot", metavar="FILE", help="Draw it too, as .png, .svg or .pdf.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")

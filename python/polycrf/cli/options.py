@@ -37,6 +37,17 @@ _INPUT_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+def first_by_default(names: Iterable[str]) -> dict[str, Any]:
+    """The settings of an option that takes one of `names`, on one line of help."""
+    first, *others = names
+    return {
+        "type": click.Choice([first, *others], case_sensitive=False),
+        "default": first,
+        "metavar": "NAME",
+        "help": f"{first} (default), {', '.join(others)}.",
+    }
+
+
 def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options of reading. The command gets those given as `reading`, a `Choices`.
 

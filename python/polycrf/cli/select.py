@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from polycrf.analysis import plots, select
-from polycrf.analysis.selection import DEFAULT_FOLDS, METHODS
+from polycrf.analysis.selection import DEFAULT_CANDIDATES, DEFAULT_FOLDS, METHODS
 from polycrf.analysis.selection.trials import METRICS
-from polycrf.cli.options import DATA, input_options
+from polycrf.cli.options import DATA, first_by_default, input_options
 from polycrf.cli.terminal import printable, progress_bar, say
 from polycrf.cli.training_options import crf_options, listed_names
 from polycrf.files import check_writable
@@ -26,8 +26,8 @@ _OF_METHODS = ("steps", "patience", "runs", "instances", "alternate")
 @click.option("--folds", type=int, metavar="N", help=f"Without --dev.  [default: {DEFAULT_FOLDS}]")
 @click.option("-o", "--output", metavar="FILE", help="Write the set for train --features.")
 @click.option("--checkpoint", metavar="FILE", help="To resume from.  [default: beside -o]")
-@click.option("--method", type=click.Choice(list(METHODS), False), default="forward")
-@click.option("--metric", type=click.Choice(list(METRICS), False), default="not_o")
+@click.option("--method", **first_by_default(METHODS))
+@click.option("--metric", **first_by_default(METRICS))
 @click.option("--classes", metavar="NAMES", help="The candidates.  [default: all]")
 @click.option("--weights", metavar="NAMES", help="Only light, middle or heavy classes.")
 @click.option("--steps", type=int, metavar="N", help="Stop after N classes.")
@@ -39,7 +39,7 @@ _OF_METHODS = ("steps", "patience", "runs", "instances", "alternate")
 @click.option("--costs", is_flag=True, help="Time each class too.")
 @click.option("--plot", metavar="FILE", help="Draw the curve, as .png, .svg or .pdf.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores from 0 to 1.")
-@crf_options
+@crf_options(DEFAULT_CANDIDATES)
 @input_options
 def command(
     paths: tuple[str, ...],

@@ -11,11 +11,12 @@ from polycrf.ensemble import Clones, from_text, kinds
 from polycrf.features import DEFAULT_FEATURES, FEATURE_SETS, ExtraColumn
 
 _RECIPE_FIELDS = {"members": "members", "vote": "vote", "sample": "sampling"}
+_FEATURES_HELP = f"{', '.join(FEATURE_SETS)} or a file from select."
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "features": {
         "metavar": "SET",
-        "help": f"{', '.join(FEATURE_SETS)} or a file from select.  [default: {DEFAULT_FEATURES}]",
+        "help": f"{_FEATURES_HELP}  [default: {DEFAULT_FEATURES}]",
     },
     "columns": {"metavar": "NAMES", "help": "Extra CoNLL columns to use as features, as 2,3."},
     "c1": {"type": float, "metavar": "X", "help": "The L1 penalty.  [default: 0]"},
@@ -50,26 +51,34 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 
 def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options of training. The command gets `training`, keywords of `polycrf.train`."""
-    return _with_options(command, list(_OPTIONS))
+    return _with_options(command, _OPTIONS)
 
 
-def crf_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """As `training_options`, for one CRF: the keywords of `polycrf.tagger.prepare`."""
+def crf_options(features: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """As `training_options`, for one CRF and with these `features` by default."""
     of_ensembles = {"ensemble", "edit", *_RECIPE_FIELDS}
-    return _with_options(command, [name for name in _OPTIONS if name not in of_ensembles])
+    own = {name: settings for name, settings in _OPTIONS.items() if name not in of_ensembles}
+    own["features"] = own["features"] | {
+        "default": features,
+        "show_default": True,
+        "help": _FEATURES_HELP,
+    }
+    return lambda command: _with_options(command, own)
 
 
-def _with_options(command: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
+def _with_options(
+    command: Callable[..., Any], offered: dict[str, dict[str, Any]]
+) -> Callable[..., Any]:
     @wraps(command)
     def gathered(*arguments: Any, **options: Any) -> Any:
-        given = {name: options.pop(name) for name in names}
+        given = {name: options.pop(name) for name in offered}
         given = {name: value for name, value in given.items() if value not in (None, ())}
-        if "ensemble" in names:
+        if "ensemble" in offered:
             given["ensemble"] = _recipe(given)
         return command(*arguments, training=_keywords(given), **options)
 
-    for name in reversed(names):
-        click.option(f"--{name.replace('_', '-')}", **_OPTIONS[name])(gathered)
+    for name, settings in reversed(offered.items()):
+        click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
     return gathered
 
 

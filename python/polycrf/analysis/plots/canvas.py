@@ -37,7 +37,7 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#E5E5E5",
     "legend.frameon": False,
     "legend.fontsize": 8,
-    "svg.hashsalt": "polycrf",
+    "svg.fonttype": "none",
 }
 
 

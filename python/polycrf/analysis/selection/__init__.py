@@ -12,7 +12,7 @@ from polycrf.analysis.usage import WEIGHTS, Usage
 from polycrf.corpus import Corpus, Scheme
 from polycrf.errors import InputError
 from polycrf.experiment import KByTwo, KFold
-from polycrf.features import Only
+from polycrf.features import Features, Only
 from polycrf.files import StrPath
 from polycrf.tagger import prepare
 
@@ -25,12 +25,15 @@ METHODS: dict[str, type[Method]] = {
     "advanced": Advanced,
 }
 DEFAULT_FOLDS = 3
+# The work grows with the square of the number of classes, and the report's set has the fewest.
+DEFAULT_CANDIDATES = "report"
 
 
 def select(
     corpus: Corpus,
     dev: Corpus | None = None,
     *,
+    features: Features = DEFAULT_CANDIDATES,
     method: Method | str = "forward",
     folds: int | KFold | KByTwo | None = None,
     metric: str = "not_o",
@@ -44,6 +47,7 @@ def select(
     """Choose among the feature classes of a labelled corpus, by their score on `dev`.
 
     Args:
+        features: the set to choose from.
         method: `Forward()`, `Alone()`, `Toxic()` or `Advanced()`, or its name in lower case.
         folds: without `dev`, a number of folds, 3 by default, or such as `KFold(5, "thread")`.
         metric: "not_o" or "entity" for that F1, or "accuracy".
@@ -52,7 +56,7 @@ def select(
         exact: train every candidate to the end, rather than only each round's best three.
         costs: also time each candidate's extraction and decoding.
         checkpoint: a file that keeps finished trials, from which a later call goes on.
-        options: `features`, `c2`, `seed`, `threads`, `progress` and the like, as for `train`.
+        options: `c2`, `seed`, `threads`, `progress` and the like, as for `train`.
     """
     if isinstance(method, str):
         method = METHODS[_one_of(method, METHODS, "method")]()
@@ -62,7 +66,7 @@ def select(
     if not isinstance(folds, KFold | KByTwo):
         folds = KFold(DEFAULT_FOLDS if folds is None else folds)
     finished = Checkpoint(checkpoint)
-    prepared = prepare(corpus, **options)
+    prepared = prepare(corpus, features=features, **options)
     if metric == "entity" and prepared.labels.scheme is Scheme.PLAIN:
         raise InputError("plain tags have no entities: choose the metric not_o or accuracy")
     task, usage = prepared.task, Usage.of(prepared.task.job.store)
@@ -73,7 +77,7 @@ def select(
     with_all = trials.outcomes([View(frozenset(usage.classes))], "Scoring all classes")[0].score
     verdict = method.run(trials, pool)
     chosen = [step.name for step in verdict.chosen]
-    features = Only(
+    kept = Only(
         parts.giving(chosen),
         tuple(step.name for step in verdict.chosen if step.instances is None),
         tuple(name for step in verdict.chosen for name in step.instances or ()),
@@ -81,7 +85,7 @@ def select(
     return Selection(
         type(method).__name__.lower(),
         METRICS[metric][0],
-        features,
+        kept,
         verdict.score,
         with_all,
         verdict.runs,
