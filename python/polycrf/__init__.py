@@ -1,8 +1,8 @@
 """Find names in informal text with conditional random fields and ensembles of them."""
 
+from polycrf import metrics
 from polycrf._core import __version__
 from polycrf.corpus import Corpus, Document, Reviewed, Span
-from polycrf.crf import CRF
 from polycrf.ensemble import (
     Bagging,
     Clones,
@@ -12,10 +12,12 @@ from polycrf.ensemble import (
     Ivoting,
     Knockout,
     Mixture,
+    NBest,
     Pool,
     Specialists,
 )
-from polycrf.errors import InputError, InputWarning
+from polycrf.errors import ConvergenceWarning, InputError, InputWarning
+from polycrf.estimator import CRF, Stacked, load_crf
 from polycrf.experiment import Experiment, run_experiment
 from polycrf.frozen import freeze
 from polycrf.pipeline import tag_files
@@ -26,7 +28,6 @@ from polycrf.tagger import (
     Tagger,
     evaluate,
     load,
-    load_crf,
     mix,
     pool,
     train,
@@ -40,6 +41,7 @@ __all__ = [
     "Bagging",
     "Clones",
     "Codes",
+    "ConvergenceWarning",
     "Corpus",
     "Document",
     "Entity",
@@ -51,10 +53,12 @@ __all__ = [
     "Ivoting",
     "Knockout",
     "Mixture",
+    "NBest",
     "Pool",
     "Reviewed",
     "Span",
     "Specialists",
+    "Stacked",
     "Tagged",
     "Tagger",
     "__version__",
@@ -62,6 +66,7 @@ __all__ = [
     "freeze",
     "load",
     "load_crf",
+    "metrics",
     "mix",
     "pool",
     "read",

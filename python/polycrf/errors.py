@@ -15,5 +15,9 @@ class InputError(ValueError):
         self.line = line
 
 
+class ConvergenceWarning(UserWarning):
+    """Training ran out of iterations before it reached the optimum."""
+
+
 class InputWarning(UserWarning):
     """Part of the input was repaired or left out, and the rest went on."""

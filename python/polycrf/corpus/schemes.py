@@ -122,6 +122,17 @@ def labels_to_spans(
     )
 
 
+def joining_pairs(names: Sequence[str], scheme: Scheme) -> NDArray[np.bool_]:
+    """Which pairs of labels `[before, after]` put two tokens in one entity."""
+    count = len(names)
+    pairs = np.indices((count, count)).reshape(2, -1).T
+    ranges = np.arange(0, 2 * len(pairs), 2)[:, None] + np.array([0, 2])
+    spans = labels_to_spans(pairs.ravel(), names, ranges, scheme)
+    joins = np.zeros(len(pairs), bool)
+    joins[spans.starts[spans.ends - spans.starts == 2] // 2] = True
+    return joins.reshape(count, count)
+
+
 def scheme_labels(type_names: Iterable[str], scheme: Scheme) -> tuple[str, ...]:
     """Every label that `scheme` has for these types, O first."""
     names = {name for type_name in type_names for name in _spellings(type_name, scheme)}

@@ -1,6 +1,5 @@
-"""CRFs over any sequences of features: the engine's Python face, and the estimator on it."""
+"""CRFs over any sequences of features: the engine's Python face."""
 
-from polycrf.crf.estimator import CRF
 from polycrf.crf.model_file import ModelFile
 from polycrf.crf.prediction import Prediction, Predictor, Recipe, Request, Single, SpanQuery, grow
 from polycrf.crf.settings import Settings
@@ -14,9 +13,9 @@ from polycrf.crf.training import (
     derive_seed,
     train_each,
 )
+from polycrf.crf.warm_start import warm_started
 
 __all__ = [
-    "CRF",
     "Constraints",
     "Fit",
     "Job",
@@ -34,4 +33,5 @@ __all__ = [
     "derive_seed",
     "grow",
     "train_each",
+    "warm_started",
 ]

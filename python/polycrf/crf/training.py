@@ -1,5 +1,7 @@
 """The one training routine: jobs in, fits out. Every model and ensemble is made by it."""
 
+import sys
+import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -12,7 +14,7 @@ from polycrf import _core
 from polycrf.corpus import Corpus
 from polycrf.corpus.columns import Integers
 from polycrf.crf.settings import Settings, check_count
-from polycrf.errors import InputError
+from polycrf.errors import ConvergenceWarning, InputError
 from polycrf.progress import Progress, silent
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -130,8 +132,10 @@ def train_each(
     """Train `make(i)` for each i below `count`, and call `take(i, fit)` as each one ends.
 
     Both are called on worker threads, in no fixed order. The GIL is released in between.
+    If `max_iterations` cuts any short, there is one `ConvergenceWarning`.
     """
     check_threads(threads)
+    cut_short: list[int] = []
 
     def tick(done: int, iterations: int) -> None:
         if count == 1:
@@ -140,9 +144,24 @@ def train_each(
             progress("Training CRFs", done, count)
 
     def done(member: int, model: _core.Model, objective: float, steps: int, stop: Stop) -> None:
+        if stop == "max_iterations":
+            cut_short.append(steps)
         take(member, Fit(model, objective, steps, stop))
 
     _core.fit_each(count, make, done, tick, threads)
+    if cut_short:
+        _warn_caller(
+            f"training stopped at its limit of {max(cut_short):,} iterations, before it converged;"
+            " raise the limit, or leave it out, for the best model"
+        )
+
+
+def _warn_caller(message: str) -> None:
+    """Warn at the nearest line outside polycrf."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("polycrf."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ConvergenceWarning, stacklevel=level)
 
 
 def check_threads(threads: int | None) -> None:

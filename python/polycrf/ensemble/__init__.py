@@ -20,6 +20,7 @@ from polycrf.ensemble.edits import (
 from polycrf.ensemble.experts import Expert, Experts
 from polycrf.ensemble.growth import Curve, Growth
 from polycrf.ensemble.ivoting import Ivoting
+from polycrf.ensemble.nbest import NBest
 from polycrf.ensemble.pools import Pool
 from polycrf.ensemble.recipes import Bagging, IndependentRecipe
 from polycrf.ensemble.registry import from_json, from_text, kinds, register, to_json
@@ -78,6 +79,7 @@ __all__ = [
     "Ivoting",
     "Knockout",
     "Mixture",
+    "NBest",
     "Pool",
     "Pooled",
     "Sampler",

@@ -6,6 +6,7 @@ from typing import Any
 from polycrf import _core
 from polycrf.crf import ModelFile, Predictor, Single
 from polycrf.ensemble.codes import Coded
+from polycrf.ensemble.nbest import PathVoters
 from polycrf.ensemble.voting import Ensemble
 from polycrf.ensemble.weighing import Pooled
 from polycrf.errors import InputError
@@ -23,6 +24,8 @@ def restore_predictor(file: ModelFile) -> Predictor:
     kind = facts.pop("kind")
     if kind == "vote":
         return Ensemble.restore(file.members, file.labels, facts)
+    if kind == "nbest":
+        return PathVoters.restore(file.members, file.labels, facts)
     if kind not in _KINDS:
         raise InputError(f"a model of the kind {kind!r} needs a later polycrf: upgrade it")
     return _KINDS[kind](file.members, facts)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
+from polycrf.crf.warm_start import carried_over
 from polycrf.errors import InputError
 
 
@@ -73,15 +74,7 @@ class Weights:
         """These weights in a vocabulary with all their features, and their labels in any order."""
         if sorted(labels) != sorted(self.labels):
             raise InputError(f"the labels differ: {', '.join(labels)} and {', '.join(self.labels)}")
-        rows, order = (
-            vocabulary.find_all(self.vocabulary),
-            np.array([*map(self.labels.index, labels)]),
-        )
-        if (rows < 0).any():
+        if (vocabulary.find_all(self.vocabulary) < 0).any():
             raise InputError("the weights have features that the model lacks")
-        state = np.zeros((len(vocabulary), len(labels)), np.float32)
-        state[rows] = self.state[:, order]
-        moved = rows[self.edge_features].astype(np.uint32)
-        transitions = self.transitions[np.ix_(order, order)]
-        edges = self.edges[np.ix_(np.argsort(moved), order, order)]
-        return Weights(vocabulary, labels, state, transitions, np.sort(moved), edges)
+        moved = carried_over(self.model(), (self.vocabulary, self.labels), (vocabulary, labels))
+        return Weights.of(moved, vocabulary, labels)

@@ -1,6 +1,6 @@
 """Tokenizer, features and model together: train, tag, save and load."""
 
-from polycrf.tagger.loading import load, load_crf, model_summary
+from polycrf.tagger.loading import load, model_summary
 from polycrf.tagger.mixing import mix, weights_of, with_weights
 from polycrf.tagger.pooling import pool
 from polycrf.tagger.results import Entity, Tagged
@@ -15,7 +15,6 @@ __all__ = [
     "Tagger",
     "evaluate",
     "load",
-    "load_crf",
     "mix",
     "model_summary",
     "pool",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from polycrf.corpus import Scheme
-from polycrf.crf import CRF, ModelFile
+from polycrf.crf import ModelFile
 from polycrf.crf.model_file import checking
 from polycrf.ensemble import restore_predictor
 from polycrf.errors import InputError
@@ -46,15 +46,6 @@ def load(
             user["constrained"],
             user["training"],
         )
-
-
-def load_crf(path: StrPath) -> CRF:
-    """The estimator that `CRF.save` wrote."""
-    file = ModelFile.read(path)
-    with checking(path):
-        if file.user["kind"] != "estimator":
-            raise InputError("this model takes text, not features: open it with polycrf.load")
-        return CRF.restore(file, restore_predictor(file))
 
 
 def model_summary(path: StrPath) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """New models from trained ones: with other weights, with another vote, or mixed (report A.1.3)."""
 
-from copy import copy
 from dataclasses import replace
 from functools import reduce
 from typing import TypeVar
@@ -8,12 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from polycrf import _core
-from polycrf.crf import CRF, Predictor, Single
+from polycrf.crf import Predictor, Single
 from polycrf.crf.settings import check_count
 from polycrf.ensemble import Ensemble, Vote, Weights
 from polycrf.ensemble.clones import voters
 from polycrf.ensemble.votes import DEFAULT_VOTE, checked_vote
 from polycrf.errors import InputError
+from polycrf.estimator import CRF
 from polycrf.features.description import describe
 from polycrf.tagger.tagger import Tagger
 
@@ -61,13 +61,13 @@ def _parts(model: Tagger | CRF) -> tuple[_core.Vocabulary, tuple[str, ...], Pred
         return model.vocabulary, model.labels, model.predictor
     if not hasattr(model, "predictor_"):
         raise InputError("this needs a tagger, or a CRF that has been fitted")
-    return model.vocabulary_, tuple(model.classes_), model.predictor_
+    return model.vocabulary_, tuple(model.classes_ or ()), model.predictor_
 
 
 def _rebuilt(model: Trained, vocabulary: _core.Vocabulary, predictor: Predictor) -> Trained:
     if isinstance(model, Tagger):
         return replace(model, vocabulary=vocabulary, predictor=predictor)
-    return copy(model)._adopt(model.classes_, vocabulary, predictor)
+    return model.with_predictor(predictor, vocabulary)
 
 
 def _read_alike(one: Tagger | CRF, other: Tagger | CRF) -> bool:

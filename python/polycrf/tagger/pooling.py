@@ -1,16 +1,13 @@
 """From a trained ensemble to one CRF."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import replace
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
-from polycrf import _core
-from polycrf.corpus import Column, Corpus, Labels, Scheme
-from polycrf.crf import CRF, Targets
+from polycrf.corpus import Corpus, Scheme
+from polycrf.crf import Targets
 from polycrf.ensemble.weighing import (
     Evidence,
     Pooled,
@@ -21,6 +18,8 @@ from polycrf.ensemble.weighing import (
     weighted_sum,
 )
 from polycrf.errors import InputError
+from polycrf.estimator import CRF
+from polycrf.estimator.inputs import read_labelled
 from polycrf.tagger.tagger import Tagger
 
 _Model = TypeVar("_Model", Tagger, CRF)
@@ -53,24 +52,20 @@ def pool(
     predictor = Pooled(weighted_sum(models, chosen), facts)
     if isinstance(model, Tagger):
         return replace(model, predictor=predictor)
-    return copy(model)._adopt(model.classes_, model.vocabulary_, predictor)
+    return model.with_predictor(predictor, model.vocabulary_)
 
 
 def _evidence(model: Tagger | CRF, data: Any, y: Iterable[Iterable[str]] | None) -> Evidence:
-    if isinstance(model, Tagger):
-        if not isinstance(data, Corpus) or data.labels is None:
-            raise InputError("a tagger's weights are trained on a labelled corpus")
-        store, names, labels = model.request(data).store, model.labels, data.labels
-        if model.scheme is not Scheme.PLAIN:
-            labels = labels.to_scheme(model.scheme, data.sequences["sentence"])
-    else:
-        store, names = _core.read_sequences(data, model.vocabulary_), tuple(model.classes_)
-        listed = [] if y is None else list(map(list, y))
-        if list(map(len, listed)) != np.diff(store.offsets).tolist():
-            raise InputError("y must have a label for each token of each sequence of X")
-        column = Column.of(chain.from_iterable(listed))
-        labels = Labels(tuple(column.values), column.ids.astype(np.int32), Scheme.PLAIN)
     # A label that the model lacks says nothing of its experts, and so counts as unknown.
+    if not isinstance(model, Tagger):
+        store, lists = read_labelled(data, [] if y is None else y, {}, model.vocabulary_)
+        targets = lists.targets(model.classes_ or (), strict=False)
+        return Evidence(store, targets, threads=model.threads)
+    if not isinstance(data, Corpus) or data.labels is None:
+        raise InputError("a tagger's weights are trained on a labelled corpus")
+    store, names, labels = model.request(data).store, model.labels, data.labels
+    if model.scheme is not Scheme.PLAIN:
+        labels = labels.to_scheme(model.scheme, data.sequences["sentence"])
     foreign = [name for name in labels.names if name not in names]
     labels = labels.with_names([*names, *foreign])
     sets = np.vstack([np.ones((len(foreign), len(names)), bool), labels.sets[:, : len(names)]])

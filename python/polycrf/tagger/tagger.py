@@ -11,7 +11,7 @@ import numpy as np
 from polycrf import _core
 from polycrf.corpus import Column, Corpus, Document, Labels, Scheme, Span
 from polycrf.corpus.columns import ranges_of
-from polycrf.corpus.schemes import allowed_transitions, labels_to_spans
+from polycrf.corpus.schemes import allowed_transitions, joining_pairs
 from polycrf.crf import Constraints, ModelFile, Prediction, Predictor, Request, SpanQuery
 from polycrf.crf.training import Mask
 from polycrf.errors import InputError
@@ -120,16 +120,7 @@ class Tagger:
 
     @cached_property
     def _joins(self) -> Mask | None:
-        """Which pairs of labels put two tokens in one entity."""
-        if self.scheme is Scheme.PLAIN:
-            return None
-        count = len(self.labels)
-        pairs = np.indices((count, count)).reshape(2, -1).T
-        ranges = np.arange(0, 2 * len(pairs), 2)[:, None] + np.array([0, 2])
-        spans = labels_to_spans(pairs.ravel(), self.labels, ranges, self.scheme)
-        joins = np.zeros(len(pairs), bool)
-        joins[spans.starts[spans.ends - spans.starts == 2] // 2] = True
-        return joins.reshape(count, count)
+        return None if self.scheme is Scheme.PLAIN else joining_pairs(self.labels, self.scheme)
 
     def save(self, path: StrPath) -> None:
         """Write the model file. If that fails, a file that was there stays whole."""
