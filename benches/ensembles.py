@@ -1,13 +1,13 @@
 """The figures of docs/ensembles.md: python benches/ensembles.py DATA [PART...].
 
-The parts are knockouts, memory, growth and accuracy. `--dev` scores accuracy on Enron's dev split.
+The parts are knockouts, memory, growth, bagging and recipes. The last two give Not-O F1 on Enron's
+test split, or with `--dev` on its dev split.
 """
 
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from timeit import repeat
 
@@ -114,33 +114,39 @@ RECIPES = {
 }
 
 
-def accuracy(data):
+def on_enron(data, c2):
+    """A function from a recipe and a seed to a tagger, and one from a tagger to its Not-O F1."""
     corpus = polycrf.read(f"{data}/enron/train.conll")
     gold = polycrf.read(f"{data}/enron/{'dev' if '--dev' in sys.argv else 'test'}.conll")
+    return (
+        lambda recipe, seed=0: polycrf.train(
+            corpus, features="report", c2=c2, ensemble=recipe, seed=seed
+        ),
+        lambda tagger: f"{100 * polycrf.evaluate(tagger, gold).not_o.f1:.1f}",
+    )
 
-    def scored(prepared, recipe, seed=0):
-        job = replace(prepared.task.job, seed=polycrf.crf.derive_seed(seed))
-        tagger = prepared.tagger(polycrf.crf.grow(replace(prepared.task, job=job), recipe))
-        return tagger, 100 * polycrf.evaluate(tagger, gold).not_o.f1
 
-    for c2 in 0, 1:
-        prepared = prepare(corpus, features="report", c2=c2)
-        for name, recipe in RECIPES.items():
-            tagger, f1 = scored(prepared, recipe)
-            print(f"c2={c2} {name:28} {len(tagger.predictor.members):4} members  Not-O F1 {f1:.1f}")
-            if name == "bagging:16":
-                for vote in e.kinds("vote"):
-                    f1 = 100 * polycrf.evaluate(polycrf.mix(tagger, vote=vote), gold).not_o.f1
-                    print(f"       --vote {vote:16}{f1:.1f}")
-                if not c2:
-                    others = [f"{scored(prepared, recipe, seed)[1]:.1f}" for seed in range(1, 5)]
-                    print("       seeds 1 to 4:", *others)
+def bagging(data):
+    train, f1 = on_enron(data, c2=0)
+    print("c2 = 0, one CRF:", f1(train(None)))
+    for seed in range(3):
+        print(f"c2 = 0, 16 bags, seed {seed}:", f1(train(e.Bagging(16), seed)))
+
+
+def recipes(data):
+    train, f1 = on_enron(data, c2=1)
+    for name, recipe in RECIPES.items():
+        tagger = train(recipe)
+        print(f"{name:30}{len(tagger.predictor.members):4} members  {f1(tagger)}")
+        if name == "bagging:16":
+            for vote in e.kinds("vote"):
+                print(f"  --vote {vote:35}{f1(polycrf.mix(tagger, vote=vote))}")
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--tag":
         tag_in_this_process(*sys.argv[2:])
     else:
-        parts = {part.__name__: part for part in (knockouts, memory, growth, accuracy)}
+        parts = {part.__name__: part for part in (knockouts, memory, growth, bagging, recipes)}
         for name in [name for name in sys.argv[2:] if name != "--dev"] or parts:
             parts[name](sys.argv[1])

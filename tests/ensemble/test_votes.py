@@ -155,6 +155,19 @@ def test_the_constrained_majority_has_the_most_votes_of_all_possible_paths():
         assert (ballots[:, start:end] == tally.result()[start:end]).sum() == best
 
 
+@pytest.mark.parametrize("vote", [e.SimpleMajorityRandomTie(), e.UnanimousOther()], ids=repr)
+def test_a_long_vote_that_swings_is_right_after_every_ballot(vote):
+    ballots = np.concatenate([noisy(3, 60)[2], (noisy(3, 120)[2] + 1) % 3])
+    agenda = noisy(3)[1]
+    running = vote.start(agenda)
+    for size, ballot in enumerate(ballots, start=1):
+        running.add(ballot)
+        fresh = vote.start(agenda)
+        for earlier in ballots[:size]:
+            fresh.add(earlier)
+        assert running.result().tolist() == fresh.result().tolist()
+
+
 def test_a_sequence_is_settled_once_the_rest_cannot_draw_level():
     tally = count(e.SimpleMajority(), ["OO", "OO", "OO", "OB"], [0, 1, 2])
     assert [tally.settled(left).tolist() for left in (1, 2, 3, 4)] == [

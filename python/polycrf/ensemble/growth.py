@@ -90,6 +90,8 @@ class Growth:
         self._gold, self._scheme = gold, scheme or gold.scheme
         corpus = agenda.corpus
         self._sentences = corpus.sequences["sentence"] if corpus else ranges_between(agenda.offsets)
+        if gold.scheme not in (Scheme.PLAIN, Scheme.IOB2):
+            self._gold = gold.to_scheme(Scheme.IOB2, self._sentences)
         self._lengths = self._sentences[:, 1] - self._sentences[:, 0]
         self._sentence_of = np.repeat(np.arange(len(self._lengths), dtype=np.int32), self._lengths)
         self._winners = np.full(len(gold), MISSING, np.int16)
@@ -106,11 +108,12 @@ class Growth:
         if not score:
             return
         before, self._winners = self._winners, self.tally.result()
-        changed = self._sentence_of[before != self._winners]
-        changed = changed[np.diff(changed, prepend=-1) > 0]
+        changed = np.unique(self._sentence_of[(before != self._winners).nonzero()])
         tokens = tokens_in(self._sentences[changed])
+        # Before the first row nothing is scored, and so nothing is taken off.
+        old = (changed, before[tokens]) if self._sizes else (changed[:0], before[:0])
         self._sizes.append(self.members)
-        self._pending += [(changed, before[tokens]), (changed, self._winners[tokens])]
+        self._pending += [old, (changed, self._winners[tokens])]
         self._pending_tokens += 2 * len(tokens)
         if self._pending_tokens >= _TOKENS_AT_ONCE:
             self._score_pending()

@@ -1,9 +1,10 @@
 //! Running counts of the members' votes (report 5.2.1).
 //!
-//! A ballot raises a label's score by at most one and lowers none, so a label that leads by `k`
-//! still leads after fewer than `k` more ballots. Asking for the winners looks only at the tokens
-//! whose lead may be gone, which makes asking after every ballot about as cheap as counting it.
+//! Each token keeps its leading label and a lower bound on that one's lead, which a ballot for
+//! another label lowers by one. Asking for the winners looks only at the tokens whose lead may be
+//! gone, which makes asking after every ballot about as cheap as counting it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::error::ensure;
@@ -29,6 +30,16 @@ pub struct Rule {
     pub handicap: Option<(usize, f64)>,
 }
 
+/// The best allowed labels of a sequence whose leaders break the constraints.
+#[derive(Default)]
+struct Repair {
+    path: Vec<u16>,
+    /// `path` stays the best while there are fewer ballots than this.
+    due: usize,
+    /// How many ballots it is next tried against.
+    stride: usize,
+}
+
 /// The votes so far, and who wins by them.
 pub struct Counter {
     labels: usize,
@@ -36,14 +47,13 @@ pub struct Counter {
     constraints: Constraints,
     chain: Chain,
     rule: Rule,
-    ballots: u32,
     /// `tokens × labels`.
     counts: Vec<u32>,
-    /// Each token's best label on its own, which holds while there are fewer than `due` ballots.
+    /// Each token's best label on its own, which holds while its lead is above 0.
     leaders: Vec<i16>,
-    due: Vec<u32>,
-    /// The sequences whose leaders break the constraints.
-    conflicts: Vec<bool>,
+    leads: Vec<i16>,
+    repairs: BTreeMap<usize, Repair>,
+    ballots: usize,
 }
 
 impl Counter {
@@ -69,11 +79,11 @@ impl Counter {
             chain: constraints.chain(labels, &vec![0.0; labels * labels]),
             constraints,
             rule,
-            ballots: 0,
             counts: vec![0; tokens * labels],
             leaders: vec![MISSING; tokens],
-            due: vec![1; tokens],
-            conflicts: vec![false; offsets.len() - 1],
+            leads: vec![1; tokens],
+            repairs: BTreeMap::new(),
+            ballots: 0,
             offsets,
         })
     }
@@ -101,80 +111,123 @@ impl Counter {
             }
         }
         self.ballots += 1;
+        // With a handicap, a vote for the leader need not widen its lead.
+        let gain = i16::from(self.rule.handicap.is_none());
+        let tokens = self.leads.iter_mut().zip(&self.leaders).zip(ballot);
+        for ((lead, &leader), &label) in tokens {
+            let step = i16::from(label == leader) * (gain + 1) - 1;
+            *lead = lead.saturating_add(step * i16::from((label >= 0) & (*lead > 0)));
+        }
         Ok(())
     }
 
     /// The allowed labelling with the highest score, and -1 for a token with no vote.
     pub fn winners(&mut self) -> Result<Vec<i16>> {
         self.update();
-        let mut winners = self.leaders.clone();
-        let (mut buffer, mut path, pitch) = (Aligned::default(), Vec::new(), padded(self.labels));
-        for sequence in (0..self.conflicts.len()).filter(|&sequence| self.conflicts[sequence]) {
-            let tokens = self.tokens(sequence);
-            let state = buffer.scratch(tokens.len() * pitch);
-            for (token, row) in tokens.clone().zip(state.chunks_exact_mut(pitch)) {
-                let scores = &mut row[..self.labels];
-                let best = self.score(token, scores);
-                for (label, score) in scores.iter_mut().enumerate() {
-                    *score = *score - best + TIE_BREAK * self.priority(&tokens, token, label);
-                }
+        let (mut winners, mut repairs) = (self.leaders.clone(), std::mem::take(&mut self.repairs));
+        let mut buffer = Aligned::default();
+        let result = repairs.iter_mut().try_for_each(|(&sequence, repair)| {
+            if repair.due <= self.ballots {
+                self.renew(sequence, repair, &mut buffer)?;
             }
-            self.constraints.apply(self.labels, tokens.clone(), state);
-            path.resize(tokens.len(), 0);
-            if !best_path(&self.chain, state, &[], &mut path) {
-                return Err(Error::Infeasible(sequence));
-            }
-            let voted = winners[tokens].iter_mut().zip(&path).filter(|(old, _)| **old != MISSING);
+            let pairs = winners[self.tokens(sequence)].iter_mut().zip(&repair.path);
+            let voted = pairs.filter(|(winner, _)| **winner != MISSING);
             voted.for_each(|(winner, &label)| *winner = label as i16);
+            Ok(())
+        });
+        self.repairs = repairs;
+        result.map(|()| winners)
+    }
+
+    /// A path that is the best with `k` taken off each of its labels outlasts `k - 1` ballots.
+    fn renew(&self, sequence: usize, repair: &mut Repair, buffer: &mut Aligned) -> Result<()> {
+        if repair.stride > 1
+            && self.decode(sequence, &repair.path, repair.stride, buffer)? == repair.path
+        {
+            repair.due = self.ballots + repair.stride;
+            repair.stride += repair.stride / 2;
+        } else {
+            repair.path = self.decode(sequence, &[], 0, buffer)?;
+            repair.due = self.ballots + 1;
+            repair.stride = if repair.stride > 1 { repair.stride / 4 } else { 2 };
         }
-        Ok(winners)
+        Ok(())
+    }
+
+    /// The best allowed labels, with `penalty` taken off the scores of those in `penalised`.
+    fn decode(
+        &self,
+        sequence: usize,
+        penalised: &[u16],
+        penalty: usize,
+        buffer: &mut Aligned,
+    ) -> Result<Vec<u16>> {
+        let (tokens, pitch) = (self.tokens(sequence), padded(self.labels));
+        let state = buffer.scratch(tokens.len() * pitch);
+        for (token, row) in tokens.clone().zip(state.chunks_exact_mut(pitch)) {
+            let scores = &mut row[..self.labels];
+            let best = self.score(token, scores);
+            for (label, score) in scores.iter_mut().enumerate() {
+                *score = *score - best + TIE_BREAK * self.priority(&tokens, token, label);
+            }
+        }
+        for (row, &label) in state.chunks_exact_mut(pitch).zip(penalised) {
+            row[usize::from(label)] -= penalty as f32;
+        }
+        let mut path = vec![0; tokens.len()];
+        self.constraints.apply(self.labels, tokens, state);
+        let is_feasible = best_path(&self.chain, state, &[], &mut path);
+        is_feasible.then_some(path).ok_or(Error::Infeasible(sequence))
     }
 
     /// Which sequences keep their winners, whatever `remaining` more ballots say.
     pub fn settled(&mut self, remaining: u32) -> Vec<bool> {
-        let last = self.ballots.saturating_add(remaining);
-        self.due.iter_mut().filter(|due| **due <= last).for_each(|due| *due = 0);
+        let is_safe = |lead: i16| i64::from(lead) > i64::from(remaining);
+        self.leads.iter_mut().filter(|lead| !is_safe(**lead)).for_each(|lead| *lead = 0);
         self.update();
-        let holds = |sequence| self.due[self.tokens(sequence)].iter().all(|&due| due > last);
-        (0..self.conflicts.len()).map(|at| !self.conflicts[at] && holds(at)).collect()
+        let holds = |sequence| self.leads[self.tokens(sequence)].iter().copied().all(is_safe);
+        (0..self.offsets.len() - 1).map(|at| !self.repairs.contains_key(&at) && holds(at)).collect()
     }
 
     fn tokens(&self, sequence: usize) -> Range<usize> {
         self.offsets[sequence]..self.offsets[sequence + 1]
     }
 
-    /// Finds the leaders that are due again.
+    /// Finds the leader again wherever its lead may be gone.
     fn update(&mut self) {
         const BLOCK: usize = 32;
         let (mut scores, mut sequence, mut changed) = (vec![0.0; self.labels], 0, Vec::new());
-        for first in (0..self.due.len()).step_by(BLOCK) {
-            let block = &self.due[first..self.due.len().min(first + BLOCK)];
-            let flag = |(at, &due): (usize, &u32)| u32::from(due <= self.ballots) << at;
-            let mut flags = block.iter().enumerate().map(flag).fold(0, |all, one| all | one);
-            while flags != 0 {
-                let token = first + flags.trailing_zeros() as usize;
-                flags &= flags - 1;
-                while self.offsets[sequence + 1] <= token {
-                    sequence += 1;
-                }
-                let (leader, lead) = self.leader(sequence, token, &mut scores);
-                self.due[token] = self.ballots + lead.max(1);
-                if std::mem::replace(&mut self.leaders[token], leader) != leader {
-                    changed.push(sequence);
-                }
+        let mut due = Vec::new();
+        for (first, block) in (0..).step_by(BLOCK).zip(self.leads.chunks(BLOCK)) {
+            if block.iter().fold(1, |least, &lead| lead.min(least)) <= 0 {
+                due.extend((first..).zip(block).filter(|(_, lead)| **lead <= 0).map(|(at, _)| at));
+            }
+        }
+        for token in due {
+            while self.offsets[sequence + 1] <= token {
+                sequence += 1;
+            }
+            let (leader, lead) = self.leader(sequence, token, &mut scores);
+            self.leads[token] = lead;
+            if std::mem::replace(&mut self.leaders[token], leader) != leader {
+                changed.push(sequence);
             }
         }
         changed.dedup();
         for sequence in changed {
-            self.conflicts[sequence] = !self.allows(self.tokens(sequence));
+            if self.allows(self.tokens(sequence)) {
+                self.repairs.remove(&sequence);
+            } else {
+                self.repairs.insert(sequence, Repair::default());
+            }
         }
     }
 
     /// A token's best label, and the number of ballots that another needs to draw level.
-    fn leader(&self, sequence: usize, token: usize, scores: &mut [f32]) -> (i16, u32) {
+    fn leader(&self, sequence: usize, token: usize, scores: &mut [f32]) -> (i16, i16) {
         let best = self.score(token, scores);
         if best == 0.0 {
-            return (MISSING, 0);
+            return (MISSING, 1);
         }
         let (mut leader, mut second, tokens) = (None, 0.0, self.tokens(sequence));
         let priority = |label| self.priority(&tokens, token, label);
@@ -188,7 +241,7 @@ impl Counter {
                 leader = Some(label);
             }
         }
-        (leader.map_or(MISSING, |label| label as i16), (best - second + 0.5) as u32)
+        (leader.map_or(MISSING, |label| label as i16), (best - second + 0.5) as i16)
     }
 
     /// Writes a token's scores, and gives the highest, which is 0 with no vote.
