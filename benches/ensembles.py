@@ -122,7 +122,7 @@ def on_enron(data, c2):
         lambda recipe, seed=0: polycrf.train(
             corpus, features="report", c2=c2, ensemble=recipe, seed=seed
         ),
-        lambda tagger: f"{100 * polycrf.evaluate(tagger, gold).not_o.f1:.1f}",
+        lambda tagger: f"{100 * polycrf.evaluate(tagger, gold).not_o.f1:.2f}",
     )
 
 
@@ -130,7 +130,10 @@ def bagging(data):
     train, f1 = on_enron(data, c2=0)
     print("c2 = 0, one CRF:", f1(train(None)))
     for seed in range(3):
-        print(f"c2 = 0, 16 bags, seed {seed}:", f1(train(e.Bagging(16), seed)))
+        tagger = train(e.Bagging(16), seed)
+        votes = "random-tie", "majority", "unanimous-other"
+        scores = (f"{vote} {f1(polycrf.mix(tagger, vote=vote))}" for vote in votes)
+        print(f"c2 = 0, 16 bags, seed {seed}:", ", ".join(scores))
 
 
 def recipes(data):

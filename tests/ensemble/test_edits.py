@@ -1,5 +1,6 @@
 """Edited clones, open weights, and mixing trained models."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -96,6 +97,13 @@ def test_clones_of_bags_share_what_is_edited_once(task):
     assert len({member.state().tobytes() for member in members}) == 6
     assert len({member.base_id for member in members}) == 2
     assert all(member.unedited().transitions()[0, 2] == -20 for member in members)
+
+
+def test_a_pickle_keeps_knockouts_as_seeds(task):
+    ensemble = e.Knockout(3, 0.3).grow(task)
+    members = pickle.loads(pickle.dumps(ensemble)).members
+    assert len({member.base_id for member in members}) == 1
+    assert members[2].state().tobytes() == ensemble.members[2].state().tobytes()
 
 
 def test_weights_by_name():

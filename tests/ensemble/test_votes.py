@@ -196,6 +196,20 @@ def test_growth_scores_each_size_as_a_vote_of_its_own(vote, monkeypatch):
     assert found.label("B-PER") == [scores.confusion.aggregate(["B-PER"]) for scores in expected]
 
 
+@pytest.mark.parametrize("scheme", [Scheme.IOB1, Scheme.IOB2])
+def test_growth_against_gold_with_other_and_unknown_labels(scheme):
+    corpus, agenda, ballots = noisy(4)
+    names, ids = ("B-ORG", "I-PER", "O"), corpus.labels.ids.copy()
+    ids[::5] = 3
+    corpus = corpus.with_labels(Labels(names, ids, scheme, np.ones((1, 3), bool)))
+    curve = e.Growth(e.SimpleMajority().start(agenda), corpus.labels, Scheme.IOB2)
+    for ballot in ballots:
+        curve.add(ballot)
+        expected = compare(corpus, Labels(LABELS, curve.tally.result(), Scheme.IOB2))
+        found = curve.curve()
+        assert (found.entity[-1], found.accuracy[-1]) == (expected.entity, expected.accuracy)
+
+
 @pytest.mark.parametrize("vote", VOTES, ids=repr)
 @pytest.mark.parametrize("ballot", [[0], [0, 1, 2, 0, 1, 3], [0.5] * 6, [0] * 5 + [1 << 16]])
 def test_a_ballot_that_does_not_fit_is_refused(vote, ballot):

@@ -41,7 +41,7 @@ class ModelFile:
 
     def write(self, path: StrPath, *, named: bool = True) -> None:
         """Write the file, atomically. If not `named`, `read` must be given the vocabulary."""
-        bases = {member.base_id: member.unedited() for member in self.members}
+        bases = bases_of(self.members)
         vocabulary, kept = self.vocabulary, None
         # An edit chooses weights by their feature's number, so then no feature may go.
         if named and self.prunable and not any(member.edits for member in self.members):
@@ -76,10 +76,7 @@ class ModelFile:
                 8.0 * sum(len(a) for n, a in arrays.items() if n.endswith("/bits"))
             )
             bases = {number: _model_of(arrays, number, len(vocabulary)) for number in numbers}
-            members = [
-                reduce(lambda model, edit: model.edited(*edit), edits, bases[number])
-                for number, edits in meta["members"]
-            ]
+            members = [with_edits(bases[number], edits) for number, edits in meta["members"]]
             own = {n.removeprefix("user/"): a for n, a in arrays.items() if n.startswith("user/")}
             labels = tuple(meta["labels"])
             return cls(labels, vocabulary, members, meta["predictor"], meta["user"], own)
@@ -102,6 +99,16 @@ def checksum(meta: dict[str, Any], arrays: Arrays) -> int:
     for name in sorted(arrays):
         summed = zlib.crc32(np.ascontiguousarray(arrays[name]).reshape(-1).data, summed)
     return summed
+
+
+def bases_of(members: Sequence[_core.Model]) -> dict[int, _core.Model]:
+    """The distinct unedited weights of these models, by `base_id`."""
+    return {member.base_id: member.unedited() for member in members}
+
+
+def with_edits(base: _core.Model, edits: Sequence[Sequence[Any]]) -> _core.Model:
+    """`base` with another model's `edits`."""
+    return reduce(lambda model, edit: model.edited(*edit), edits, base)
 
 
 def weighted_features(model: _core.Model) -> NDArray[np.bool_]:

@@ -16,15 +16,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polycrf.corpus import Column, Corpus, Labels, Scheme
-from polycrf.corpus.columns import Integers, ranges_between, ranges_of, tokens_in
+from polycrf.corpus.columns import Integers, owners_of, ranges_between, tokens_in
 from polycrf.corpus.schemes import OUTSIDE
 from polycrf.ensemble.tallies import MISSING, Ballot, Tally
 from polycrf.errors import InputError
 from polycrf.evaluation import Counts, Scorer
 from polycrf.evaluation.counts import share
 from polycrf.evaluation.entities import exact_matches
+from polycrf.evaluation.scores import Paired
 
-_TOKENS_AT_ONCE = 1 << 17
+_TOKENS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +93,7 @@ class Growth:
         self._sentences = corpus.sequences["sentence"] if corpus else ranges_between(agenda.offsets)
         if gold.scheme not in (Scheme.PLAIN, Scheme.IOB2):
             self._gold = gold.to_scheme(Scheme.IOB2, self._sentences)
-        self._lengths = self._sentences[:, 1] - self._sentences[:, 0]
-        self._sentence_of = np.repeat(np.arange(len(self._lengths), dtype=np.int32), self._lengths)
+        self._sentence_of = owners_of(self._sentences)
         self._winners = np.full(len(gold), MISSING, np.int16)
         self._sizes: list[int] = []
         self._pending: list[tuple[Integers, Ballot]] = []
@@ -108,12 +108,13 @@ class Growth:
         if not score:
             return
         before, self._winners = self._winners, self.tally.result()
-        changed = np.unique(self._sentence_of[(before != self._winners).nonzero()])
-        tokens = tokens_in(self._sentences[changed])
+        flags = np.zeros(len(self._sentences), bool)
+        flags[self._sentence_of[(before != self._winners).nonzero()]] = True
+        tokens = tokens_in(self._sentences.compress(flags, axis=0))
         # Before the first row nothing is scored, and so nothing is taken off.
-        old = (changed, before[tokens]) if self._sizes else (changed[:0], before[:0])
+        old = tokens if self._sizes else tokens[:0]
         self._sizes.append(self.members)
-        self._pending += [old, (changed, self._winners[tokens])]
+        self._pending += [(old, before[old]), (tokens, self._winners[tokens])]
         self._pending_tokens += 2 * len(tokens)
         if self._pending_tokens >= _TOKENS_AT_ONCE:
             self._score_pending()
@@ -128,20 +129,21 @@ class Growth:
         return Curve(list(self._sizes), self._labels, totals[:, :-1], totals[:, -1])
 
     def _score_pending(self) -> None:
-        """Score every waiting version of a sentence in one go, as a corpus of their own."""
+        """Score all waiting parts in one go. A part is the old or new winners of one member."""
         parts, self._pending, self._pending_tokens = self._pending, [], 0
-        # One more sentence, with a known label and no prediction, keeps that corpus scorable.
-        sentences = np.concatenate([changed for changed, _ in parts])
-        tokens = np.append(tokens_in(self._sentences[sentences]), self._gold.known.argmax())
-        guesses = np.concatenate([*(labels for _, labels in parts), [MISSING]], dtype=np.int32)
-        ranges, blank = ranges_of(np.append(self._lengths[sentences], 1)), np.zeros_like(guesses)
-        words, sequences = Column([""], blank.view(np.uint32)), {"sentence": ranges}
-        scorer = Scorer(Corpus([], words, blank, blank, sequences, self._gold.take(tokens)))
-        pair = scorer.pair(Labels(self.tally.agenda.labels, guesses, self._scheme))
+        tokens, guesses = map(np.concatenate, zip(*parts, strict=True))
+        sizes = np.array([len(own) for own, _ in parts])
+        # A token that is rightly O only needs counting, and no entity reaches across it.
+        easy, names = np.zeros(len(tokens), bool), self.tally.agenda.labels
+        if OUTSIDE in names and OUTSIDE in self._gold.names:
+            easy = guesses == names.index(OUTSIDE)
+            easy &= self._gold.ids[tokens] == self._gold.names.index(OUTSIDE)
+        kept = np.flatnonzero(~easy)
+        part = np.repeat(np.arange(len(parts)), np.diff(kept.searchsorted([0, *sizes.cumsum()])))
+        pair = self._pair(tokens[kept], guesses[kept], part)
 
         self._labels, rows = pair.names, len(pair.names) + 1
-        first_cell = np.repeat(np.arange(len(parts)) * rows, [len(labels) for _, labels in parts])
-        scored = np.flatnonzero(pair.gold >= 0)
+        first_cell, scored = part * rows, np.flatnonzero(pair.gold >= 0)
         gold, predicted = (first_cell[scored] + ids[scored] for ids in (pair.gold, pair.predicted))
         wanted, found = pair.gold_entities, pair.predicted_entities
         columns = (
@@ -149,9 +151,24 @@ class Growth:
             (predicted, found.starts),
             (gold[gold == predicted], wanted.starts[exact_matches(wanted, found)]),
         )
-        counts = [
+        counted = [
             np.bincount(np.append(cells, first_cell[starts] + rows - 1), None, len(parts) * rows)
             for cells, starts in columns
         ]
-        versions = np.stack(counts, axis=1).reshape(-1, 2, rows, 3)
-        self._changes.append(versions[:, 1] - versions[:, 0])
+        counts = np.stack(counted, axis=1).reshape(len(parts), rows, 3)
+        if easy.any():
+            rest = sizes - np.bincount(part, minlength=len(parts))
+            counts[:, pair.names.index(OUTSIDE)] += rest[:, None]
+        self._changes.append(counts[1::2] - counts[::2])
+
+    def _pair(self, tokens: Integers, guesses: Ballot, part: Integers) -> Paired:
+        """These tokens as a corpus of their own, with a sentence for each run of neighbours."""
+        keys = np.stack([tokens - np.arange(len(tokens)), self._sentence_of[tokens], part])
+        breaks = np.diff(keys).any(axis=0)
+        # One more token, with a known label and no prediction, keeps that corpus scorable.
+        edges = np.concatenate([[0], np.flatnonzero(breaks) + 1, [len(tokens), len(tokens) + 1]])
+        gold = self._gold.take(np.append(tokens, self._gold.known.argmax()))
+        ids, blank = np.append(guesses, MISSING).astype(np.int32), np.zeros(len(gold), np.int32)
+        words, sequences = Column([""], blank.view(np.uint32)), {"sentence": ranges_between(edges)}
+        scorer = Scorer(Corpus([], words, blank, blank, sequences, gold))
+        return scorer.pair(Labels(self.tally.agenda.labels, ids, self._scheme))

@@ -107,6 +107,10 @@ class Bagging(Sampled):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_flag("out_of_bag", self.out_of_bag)
+        if self.level_off is not None and AllSequences() in self.sampling:
+            raise InputError(
+                "level_off needs sequences that are out of the bags: do not sample all"
+            )
 
     def jobs(self, task: Task) -> Sequence[Job]:
         chosen = any(isinstance(sampler, Bags | AllSequences) for sampler in self.sampling)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from polycrf import _core
 from polycrf.corpus.columns import tokens_in
 from polycrf.crf import Request, SpanQuery
-from polycrf.crf.model_file import weighted_features
+from polycrf.crf.model_file import bases_of, weighted_features, with_edits
 from polycrf.crf.training import Mask
 from polycrf.ensemble.registry import from_json, to_json
 from polycrf.ensemble.tallies import MISSING, Agenda, Tally, Vote, sequence_sums
@@ -71,8 +71,24 @@ class Ensemble:
     @cached_property
     def _weighted(self) -> Mask:
         """The features that a model file keeps, and so the only ones that may show a class."""
-        bases = {member.base_id: member.unedited() for member in self.members}
-        return reduce(np.logical_or, map(weighted_features, bases.values()))
+        return reduce(np.logical_or, map(weighted_features, bases_of(self.members).values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a deep copy holds the weights that members share once."""
+        bases = bases_of(self.members)
+        members = [(bases[member.base_id], member.edits) for member in self.members]
+        return _unpickled, (
+            members,
+            self.labels,
+            self.vote,
+            self.seed,
+            self.specialties,
+            self.facts,
+        )
+
+
+def _unpickled(members: list[tuple[_core.Model, Any]], *rest: Any) -> Ensemble:
+    return Ensemble([with_edits(*member) for member in members], *rest)
 
 
 def predict_some(

@@ -1,13 +1,13 @@
 """New models from trained ones: with other weights, with another vote, or mixed (report A.1.3)."""
 
 from dataclasses import replace
-from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
 from polycrf import _core
 from polycrf.crf import Predictor, Single
+from polycrf.crf.model_file import bases_of, with_edits
 from polycrf.crf.settings import check_count
 from polycrf.ensemble import Ensemble, Vote, Weights
 from polycrf.ensemble.clones import voters
@@ -103,9 +103,5 @@ def _moved(
     if own_labels != labels or (vocabulary.find_all(own) != np.arange(len(own))).any():
         _core.require_floats(float(len(members) * len(vocabulary) * len(labels)))
         return list(map(moved, members))
-    bases = {member.base_id: member.unedited() for member in members}
-    bases = {key: moved(base) for key, base in bases.items()}
-    return [
-        reduce(lambda clone, edit: clone.edited(*edit), member.edits, bases[member.base_id])
-        for member in members
-    ]
+    bases = {key: moved(base) for key, base in bases_of(members).items()}
+    return [with_edits(bases[member.base_id], member.edits) for member in members]
