@@ -37,6 +37,8 @@ __all__ = [
     "take_sequences",
     "thin_tokens",
     "tokens_with",
+    "word_cases",
+    "word_keys",
 ]
 
 __version__: str
@@ -233,3 +235,6 @@ def span_probabilities(
     allowed: Constraints | None = None,
     threads: int | None = None,
 ) -> NDArray[np.float32]: ...
+def word_cases(words: Sequence[str]) -> NDArray[np.uint8]: ...
+def word_keys(words: Sequence[str]) -> NDArray[np.uint64]:
+    """A hash of each word that never changes, so that tables can be stored by it."""

@@ -12,6 +12,7 @@ from polycrf.errors import InputError
 from polycrf.features.description import describe
 from polycrf.features.extraction import Extraction, Strategy, offsets_of
 from polycrf.features.storage import vocabulary_arrays, vocabulary_of
+from polycrf.progress import Progress, silent
 
 SECTION = "features"
 
@@ -23,6 +24,7 @@ def extract(
     vocabulary: _core.Vocabulary | None = None,
     grow: bool = False,
     sequence_type: str = "sentence",
+    progress: Progress = silent,
 ) -> _core.Store:
     """The features of every token, in sequences of `sequence_type`.
 
@@ -40,7 +42,9 @@ def extract(
         except (ValueError, LookupError, TypeError) as error:
             raise InputError("the frozen features are damaged: freeze the corpus again") from error
         return store if vocabulary is None else store.aligned(vocabulary)
-    extraction = Extraction(corpus, corpus.words, _core.Builder(vocabulary, grow))
+    extraction = Extraction(
+        corpus, corpus.words, _core.Builder(vocabulary, grow), progress=progress
+    )
     strategy.add_to(extraction)
     return extraction.finish(edges)
 

@@ -1,8 +1,8 @@
 """What a feature strategy is, and the layers of features that it adds to."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from polycrf import _core
 from polycrf.corpus import Column, Corpus
 from polycrf.corpus.columns import Integers, Ranges, tokens_in
+from polycrf.progress import Progress, silent
 
 _FLAGS_IN_A_LAYER = 12
+_Shared = TypeVar("_Shared")
 
 
 @runtime_checkable
@@ -36,11 +38,22 @@ class Extraction:
     _builder: _core.Builder
     offset: int = 0
     prefix: str = ""
+    progress: Progress = silent
+    """For a strategy that is slow."""
     # Rules and flags wait, so that those of one position share a bundle.
     _rules: dict[tuple[int, int, str], tuple["Extraction", list[_core.Template]]] = field(
         default_factory=dict
     )
     _flags: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    _shared: dict[tuple[int, object], tuple[Column, Any]] = field(default_factory=dict)
+
+    def once(self, key: object, make: Callable[[], _Shared]) -> _Shared:
+        """What `make` gives, worked out once for all the strategies that look at these words."""
+        own = id(self.words), key
+        if own not in self._shared:
+            self._shared[own] = self.words, make()  # The words stay alive, and so keep their id.
+        shared: _Shared = self._shared[own][1]
+        return shared
 
     def add_rule(self, template: _core.Template) -> None:
         """Apply a word rule, once to each distinct word."""
@@ -94,18 +107,24 @@ class Extraction:
         self._flush()
         return self._builder.copy().finish(offsets_of(self.corpus.sequences["sentence"]))
 
-    def _shifted(self, values: NDArray[Any], outside: object) -> NDArray[Any]:
-        """Each token's neighbour's value, and `outside` where the sentence has no such token."""
-        if not self.offset:
+    def neighbours(self, values: NDArray[Any], offset: int, outside: object) -> NDArray[Any]:
+        """The value `offset` tokens further on, and `outside` where the sentence has none."""
+        if not offset:
             return values
-        shifted = np.roll(values, -self.offset)
-        starts, ends = self.corpus.sequences["sentence"].T
-        if self.offset < 0:
-            beyond = starts, np.minimum(starts - self.offset, ends)
-        else:
-            beyond = np.maximum(ends - self.offset, starts), ends
-        shifted[tokens_in(np.stack(beyond, axis=1))] = outside
+        shifted = np.roll(values, -offset)
+        shifted[self.once(("beyond", offset), lambda: self._beyond(offset))] = outside
         return shifted
+
+    def _beyond(self, offset: int) -> NDArray[np.int64]:
+        starts, ends = self.corpus.sequences["sentence"].T
+        if offset < 0:
+            beyond = starts, np.minimum(starts - offset, ends)
+        else:
+            beyond = np.maximum(ends - offset, starts), ends
+        return tokens_in(np.stack(beyond, axis=1))
+
+    def _shifted(self, values: NDArray[Any], outside: object) -> NDArray[Any]:
+        return self.neighbours(values, self.offset, outside)
 
     def _flush(self) -> None:
         for view, templates in self._rules.values():

@@ -9,6 +9,7 @@ from polycrf.errors import InputError
 from polycrf.features.composition import Combination
 from polycrf.features.description import describe, is_self_contained, restore
 from polycrf.features.extraction import Strategy
+from polycrf.features.informal import informal
 from polycrf.features.report import report
 from polycrf.files import StrPath, damaged, read_arrays, write_arrays
 
@@ -17,7 +18,7 @@ Features: TypeAlias = StrPath | Strategy | Sequence[StrPath | Strategy]
 
 _KIND, _VERSION = "feature set", 1
 
-FEATURE_SETS: dict[str, Callable[[], Strategy]] = {"report": report}
+FEATURE_SETS: dict[str, Callable[[], Strategy]] = {"informal": informal, "report": report}
 DEFAULT_FEATURES = "report"
 
 

@@ -1,6 +1,7 @@
 """Opening a model file."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from polycrf.corpus import Scheme
@@ -14,17 +15,23 @@ from polycrf.files import StrPath
 from polycrf.tagger.tagger import Tagger
 from polycrf.text import TOKENIZERS, Tokenizer
 
+READY_MODEL = Path(__file__).parent.parent / "data" / "english.crf"
+
 
 def load(
-    path: StrPath,
+    path: StrPath | None = None,
     *,
     features: Strategy | Iterable[Strategy] = (),
     tokenizer: Tokenizer | None = None,
 ) -> Tagger:
-    """The tagger that `Tagger.save` wrote. Loading imports and runs nothing from the file.
+    """The tagger that `Tagger.save` wrote or, with no path, the ready English model.
 
+    Loading imports and runs nothing from the file.
     `features` and `tokenizer` give again any of your own that it was trained with.
     """
+    path = READY_MODEL if path is None else path
+    if path is READY_MODEL and not READY_MODEL.exists():
+        raise InputError("this installation has no ready model: give one that you have trained")
     file = ModelFile.read(path)
     with checking(path):
         user = file.user

@@ -64,7 +64,10 @@ class Tagger:
             yield from map(Tagged, self.annotate(build_corpus(batch, self.tokenizer)).documents)
 
     def tag_tokens(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
-        """A label for each word of each sentence, which counts as a document of its own."""
+        """A label for each word of each sentence, which counts as a document of its own.
+
+        Entities come in IOB2, whatever the scheme inside the model.
+        """
         listed = list(sentences)
         if any(isinstance(sentence, str) for sentence in listed):
             raise InputError("tag_tokens takes lists of words; use tag_many for texts")
@@ -74,7 +77,10 @@ class Tagger:
         for first, last in pairwise(edges.tolist()):
             own = ranges[first:last] - ranges[first, 0]
             words = Column.of(chain.from_iterable(listed[first:last]))
-            flat = self.predict(Corpus.from_tokens(words, own)).strings()
+            found = self.predict(Corpus.from_tokens(words, own))
+            if self.scheme not in (Scheme.PLAIN, Scheme.IOB2):
+                found = found.to_scheme(Scheme.IOB2, own)
+            flat = found.strings()
             labels += [flat[start:end] for start, end in own.tolist()]
         return labels
 

@@ -68,7 +68,7 @@ def prepare(
     chosen, strategy = Settings(**settings), get_features(features)
     labels = _labels(corpus, scheme)
     progress("Extracting features", 0, None)
-    store = extract(corpus, strategy, sequence_type=sequence_type)
+    store = extract(corpus, strategy, sequence_type=sequence_type, progress=progress)
     # Text between the sequences of the chosen type is not trained on.
     inside = np.zeros(corpus.token_count + 1, bool)
     inside[tokens_in(corpus.ranges(sequence_type))] = True

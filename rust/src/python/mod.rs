@@ -12,6 +12,7 @@ mod sequences;
 mod store;
 mod train;
 mod watch;
+mod words;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
 use pyo3::prelude::*;
@@ -59,5 +60,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(train::bag, module)?)?;
     module.add_function(wrap_pyfunction!(train::require_floats, module)?)?;
     module.add_function(wrap_pyfunction!(train::fit_each, module)?)?;
+    module.add_function(wrap_pyfunction!(words::word_cases, module)?)?;
+    module.add_function(wrap_pyfunction!(words::word_keys, module)?)?;
     Ok(())
 }
