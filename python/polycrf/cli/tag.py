@@ -15,7 +15,7 @@ from polycrf.writing import check_distinct
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=DATA)
-@click.option("--model", type=MODEL, required=True, help="A file that `polycrf train` wrote.")
+@click.option("--model", type=MODEL, help="Your own.  [default: the ready English model]")
 @click.option(
     "--format",
     "output_format",
@@ -38,7 +38,7 @@ from polycrf.writing import check_distinct
 @input_options
 def command(
     paths: tuple[str, ...],
-    model: str,
+    model: str | None,
     output_format: str | None,
     output: str,
     summary: bool,
@@ -68,7 +68,7 @@ def command(
             with opened_output(output, paths) as stream:
                 tagging.write(stream, output_format, summary=summary)
         else:
-            check_distinct(output, [model])
+            check_distinct(output, [model] if model else [])
             tagging.write(output, output_format, summary=summary)
     counts = tagging.counts
     if counts.duplicates or counts.repeated or counts.in_code:

@@ -15,7 +15,7 @@ from polycrf.pipeline.results import Counts, Mention, Message
 from polycrf.pipeline.stream import Stream
 from polycrf.pipeline.summary import SummaryRow, summarise
 from polycrf.reading import Choices, Paths
-from polycrf.tagger import Tagger
+from polycrf.tagger import Tagger, load
 from polycrf.writing import FORMAT_BY_SUFFIX, check_distinct, text_output
 
 OUTPUT_FORMATS = ("table", "jsonl", "csv", "conll", "html")
@@ -25,7 +25,7 @@ _BY_SUFFIX = FORMAT_BY_SUFFIX | {".csv": "csv", ".html": "html", ".htm": "html"}
 
 def tag_files(
     paths: Paths,
-    tagger: Tagger,
+    tagger: Tagger | None = None,
     *,
     keep_all: bool = False,
     min_confidence: float = 0.0,
@@ -35,11 +35,13 @@ def tag_files(
     """The names in mailboxes, texts and corpora. The work is done as the result is read.
 
     Args:
+        tagger: None is the ready English model.
         keep_all: keep duplicate messages, code, and quotes of messages that are in the input.
         min_confidence: leave out mentions below this.
         workers: how many processes; None is one a core. The results do not depend on it.
         choices: how to read the input; see `polycrf.reading.Choices`.
     """
+    tagger = load() if tagger is None else tagger
     if not isinstance(tagger, Tagger):
         raise InputError(f"expected a tagger, as polycrf.load gives, not {type(tagger).__name__}")
     if not 0 <= min_confidence <= 1:
