@@ -29,13 +29,17 @@ def format_for(path: StrPath) -> str:
     raise InputError("the name gives no format: end it in .conll or .jsonl, or use --format", path)
 
 
-def check_distinct(output: StrPath, inputs: Iterable[StrPath]) -> None:
-    """Refuse an output that would replace one of the inputs, or a file in an input folder."""
-    if not Path(output).is_file():
+def check_distinct(output: StrPath, inputs: Iterable[StrPath], read_again: bool = False) -> None:
+    """Refuse an output that would replace one of the inputs, or a file in an input folder.
+
+    If the inputs will be `read_again`, a new file in one of their folders is refused too.
+    """
+    if not (read_again or Path(output).is_file()):
         return
     real = Path(os.path.realpath(output))
+    places = [place for place in (real, *real.parents) if place.exists()]
     for path in inputs:
-        if Path(path).exists() and any(map(Path(path).samefile, (real, *real.parents))):
+        if Path(path).exists() and any(map(Path(path).samefile, places)):
             raise InputError("this file is part of the input: write to another", output)
 
 

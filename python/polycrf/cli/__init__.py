@@ -21,6 +21,7 @@ COMMANDS = [
     "inspect",
     "convert",
     "freeze",
+    "label",
 ]
 
 

@@ -11,6 +11,7 @@ import click
 
 from polycrf.cli.terminal import printable
 from polycrf.formats import FORMATS
+from polycrf.tagger import Tagger, load
 from polycrf.text import TOKENIZERS
 from polycrf.writing import check_distinct, text_output
 
@@ -63,6 +64,11 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, settings in reversed(_INPUT_OPTIONS.items()):
         click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
     return gathered
+
+
+def named_model(name: str) -> Tagger:
+    """The model in a file, or for "ready" the one that comes with polycrf."""
+    return load() if name == "ready" else load(name)
 
 
 @contextmanager

@@ -1,18 +1,19 @@
 """`polycrf train`."""
 
 import time
+from functools import partial
 from typing import Any
 
 import click
 
-from polycrf.cli.options import DATA, input_options
+from polycrf.cli.options import DATA, input_options, named_model
 from polycrf.cli.terminal import progress_bar, say
-from polycrf.cli.training_options import training_options
+from polycrf.cli.training_options import for_adapting, training_options
 from polycrf.ensemble import Pooled
 from polycrf.evaluation import Scorer
 from polycrf.files import check_writable
 from polycrf.reading import Choices, read
-from polycrf.tagger import train
+from polycrf.tagger import adapt, train
 from polycrf.writing import check_distinct
 
 
@@ -20,28 +21,42 @@ from polycrf.writing import check_distinct
 @click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=DATA)
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
 @click.option("--dev", type=DATA, metavar="DATA", help="Held-out data to score the model on.")
+@click.option(
+    "--from", "start", metavar="MODEL", help='Adapt this model, or "ready", and keep what it knows.'
+)
 @training_options
 @input_options
 def command(
-    paths: tuple[str, ...], output: str, dev: str | None, training: dict[str, Any], reading: Choices
+    paths: tuple[str, ...],
+    output: str,
+    dev: str | None,
+    start: str | None,
+    training: dict[str, Any],
+    reading: Choices,
 ) -> None:
     """Train a model on labelled data."""
     if output == "-":
         raise click.BadParameter("a model needs a file", param_hint="-o")
-    check_distinct(output, (*paths, dev) if dev else paths)
+    check_distinct(output, filter(None, (*paths, dev, start)))
     check_writable(output)
+    if start:
+        training = for_adapting(training)
     started = time.monotonic()
     with progress_bar() as progress:
         reading["progress"] = progress
+        base = named_model(start) if start else None
+        if base:
+            reading.setdefault("tokenizer", base.tokenizer)
         corpus = read(paths, **reading)
         held_out = read(dev, **reading) if dev else None
         scorer = Scorer(held_out) if held_out else None
-        tagger = train(corpus, progress=progress, **training)
+        tagger = (partial(adapt, base) if base else train)(corpus, progress=progress, **training)
         tagger.save(output)
     count = len(tagger.predictor.members)
     say(
-        f"Trained {'one CRF' if count == 1 else f'{count:,} CRFs'} on {corpus.token_count:,} tokens"
-        f" in {time.monotonic() - started:.1f} s, and wrote {output}"
+        f"{'Adapted' if base else 'Trained'} {'one CRF' if count == 1 else f'{count:,} CRFs'}"
+        f" on {corpus.token_count:,} tokens in {time.monotonic() - started:.1f} s,"
+        f" and wrote {output}"
     )
     if curve := tagger.predictor.describe().get("out_of_bag"):
         scores = f"entity F1 {curve['entity_f1'][-1]:.2%}, " if any(curve["entity_f1"]) else ""

@@ -12,6 +12,8 @@ from polycrf.features import DEFAULT_FEATURES, FEATURE_SETS, ExtraColumn
 
 _RECIPE_FIELDS = {"members": "members", "vote": "vote", "sample": "sampling"}
 _FEATURES_HELP = f"{', '.join(FEATURE_SETS)} or a file from select."
+_ADAPTING = ("c1", "c2", "max_iterations", "algorithm", "seed", "threads")
+_TYPED = click.core.ParameterSource.COMMANDLINE
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "features": {
@@ -80,6 +82,16 @@ def _with_options(
     for name, settings in reversed(offered.items()):
         click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
     return gathered
+
+
+def for_adapting(training: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `polycrf.adapt`. An option that the model has settled is refused."""
+    context = click.get_current_context()
+    for name in _OPTIONS:
+        if name not in _ADAPTING and context.get_parameter_source(name) is _TYPED:
+            option = f"--{name.replace('_', '-')}"
+            raise click.UsageError(f"{option} does not go with --from: the model keeps its own.")
+    return {name: value for name, value in training.items() if name in _ADAPTING}
 
 
 def _keywords(given: dict[str, Any]) -> dict[str, Any]:

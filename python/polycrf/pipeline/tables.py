@@ -84,7 +84,9 @@ class _Table:
         for at, cells in enumerate(zip(*self._waiting, *rows, strict=True)):
             texts = {cell: _shown(cell) for cell in set(cells)}
             widest = max(width for _, width in texts.values())
-            self._widths[at] = width = max(self._widths[at], min(widest, _WIDEST_COLUMN) if at else widest)
+            self._widths[at] = width = max(
+                self._widths[at], min(widest, _WIDEST_COLUMN) if at else widest
+            )
             right = self.headings[at] in _NUMBERS
             padded = {
                 cell: " " * (width - own) + text if right else text + " " * (width - own)

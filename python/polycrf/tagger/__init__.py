@@ -1,5 +1,6 @@
 """Tokenizer, features and model together: train, tag, save and load."""
 
+from polycrf.tagger.adapting import adapt
 from polycrf.tagger.loading import load, model_summary
 from polycrf.tagger.mixing import mix, weights_of, with_weights
 from polycrf.tagger.pooling import pool
@@ -13,6 +14,7 @@ __all__ = [
     "Prepared",
     "Tagged",
     "Tagger",
+    "adapt",
     "evaluate",
     "load",
     "mix",

@@ -66,7 +66,7 @@ def prepare(
     if unknown := sorted(settings.keys() - {field.name for field in fields(Settings)}):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     chosen, strategy = Settings(**settings), get_features(features)
-    labels = _labels(corpus, scheme)
+    labels = labels_to_learn(corpus, scheme)
     progress("Extracting features", 0, None)
     store = extract(corpus, strategy, sequence_type=sequence_type, progress=progress)
     # Text between the sequences of the chosen type is not trained on.
@@ -99,7 +99,8 @@ def train(corpus: Corpus, *, ensemble: Recipe | None = None, **options: Any) -> 
     return prepared.tagger(grow(prepared.task, ensemble))
 
 
-def _labels(corpus: Corpus, scheme: Scheme | str) -> Labels:
+def labels_to_learn(corpus: Corpus, scheme: Scheme | str) -> Labels:
+    """The labels of a corpus in `scheme`, or an error that says why they cannot be trained on."""
     if not isinstance(corpus, Corpus):
         raise InputError(f"expected a corpus, as polycrf.read gives, not {type(corpus).__name__}")
     source = corpus.documents[0].source if len(corpus.documents) else None

@@ -1,0 +1,179 @@
+"""Teaching a trained tagger more, without its forgetting what the new data is silent on."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from polycrf import _core
+from polycrf.corpus import Corpus, Labels, Scheme
+from polycrf.corpus.columns import Integers, lengths_of, ranges_between, tokens_in
+from polycrf.corpus.schemes import OUTSIDE, parse_labels, split_label
+from polycrf.crf import Job, ModelFile, Settings, Targets, Task, derive_seed
+from polycrf.crf.training import Mask
+from polycrf.crf.warm_start import carried_over
+from polycrf.ensemble import restore_predictor
+from polycrf.errors import InputError
+from polycrf.features import extract
+from polycrf.progress import Progress, silent
+from polycrf.tagger.tagger import Tagger
+from polycrf.tagger.training import labels_to_learn
+
+_SYNONYMS = {
+    "person": "per",
+    "people": "per",
+    "organisation": "org",
+    "organization": "org",
+    "location": "loc",
+    "place": "loc",
+}
+
+
+def adapt(
+    tagger: Tagger,
+    corpus: Corpus,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Tagger:
+    """A copy of `tagger` that has also learnt from `corpus`, with its new words and types.
+
+    The penalties pull each weight towards its old value, so a larger `c2` changes less. Where the
+    corpus lacks one of the tagger's types, its O does not rule that type out, and the type's
+    weights stay. A type that it only spells otherwise, as "person" for "PER", takes that spelling.
+    Each member of an ensemble is adapted on all the data. The options are those of `train`.
+    """
+    if not isinstance(tagger, Tagger):
+        raise InputError(f"expected a tagger, as polycrf.load gives, not {type(tagger).__name__}")
+    members = tagger.predictor.members
+    if tagger.predictor.describe()["kind"] == "coded":
+        raise InputError(
+            "a model of output codes cannot be adapted: train it again on all the data"
+        )
+    chosen = Settings(**settings)
+    given = labels_to_learn(corpus, Scheme.IOB2 if tagger.scheme is Scheme.PLAIN else tagger.scheme)
+    if (given.scheme is Scheme.PLAIN) != (tagger.scheme is Scheme.PLAIN):
+        raise InputError(
+            "of the model and the data, one has entity labels and the other plain tags, such as"
+            " parts of speech: check the label column"
+        )
+    old = respelled(tagger, parse_labels(given.names, given.scheme)[2]).labels
+    labels = _over(tuple(dict.fromkeys(old + given.names)), given)
+    kind = tagger.sequence_type if tagger.sequence_type in corpus.sequences else "sentence"
+    progress("Extracting features", 0, None)
+    store = extract(
+        corpus,
+        tagger.features,
+        vocabulary=tagger.vocabulary,
+        grow=True,
+        sequence_type=kind,
+        progress=progress,
+    )
+    labels = _with_standing_answers(labels, corpus, tagger)
+    # A sequence counts if it is of the model's type, and something is known of it.
+    counted = np.zeros(corpus.token_count, bool)
+    counted[tokens_in(corpus.ranges(kind))] = True
+    counted &= ~_is_open(labels)
+    # With O held still, the odds between O and the types that the data lacks stay as they were.
+    free = np.isin(labels.names, given.names) & (np.array(labels.names) != OUTSIDE)
+    whole = Job(
+        store,
+        Targets(len(labels.names), labels.ids, labels.sets),
+        chosen,
+        _counts(counted, ranges_between(store.offsets)) > 0,
+        state_labels=free,
+        label_pairs=free[:, None] | free,
+    )
+
+    # Members that are seeded edits of one CRF stay edits of one CRF.
+    bases = list({member.base_id: member for member in members}.items())
+    _core.require_floats(float(len(bases) * whole.model_floats()))
+
+    def job(number: int) -> Job:
+        model = bases[number][1].unedited()
+        start = carried_over(model, (tagger.vocabulary, old), (store.vocabulary, labels.names))
+        edges = np.isin(np.arange(start.features), start.edge_features())
+        own = derive_seed(seed, number)
+        return replace(whole, start=start, anchored=True, edge_features=edges, seed=own)
+
+    task = Task(whole, labels.names, threads=threads, progress=progress)
+    fits = task.fit_all(len(bases), job)
+    trained = {base: fit.model for (base, _), fit in zip(bases, fits, strict=True)}
+    adapted = [
+        reduce(lambda model, edit: model.edited(*edit), member.edits, trained[member.base_id])
+        for member in members
+    ]
+    file = ModelFile(labels.names, store.vocabulary, adapted, tagger.predictor.describe(), {})
+    step = {"settings": asdict(chosen), "seed": seed, "tokens": int(counted.sum())}
+    return replace(
+        tagger,
+        labels=labels.names,
+        vocabulary=store.vocabulary,
+        predictor=restore_predictor(file),
+        training=tagger.training | {"adapted": [*tagger.training.get("adapted", []), step]},
+    )
+
+
+def respelled(tagger: Tagger, types: Iterable[str]) -> Tagger:
+    """The tagger, with each of its types that `types` only spell otherwise in that spelling."""
+    if tagger.scheme is Scheme.PLAIN:
+        return tagger
+    ours, theirs = set(parse_labels(tagger.labels, tagger.scheme)[2]), set(types)
+
+    def meaning(name: str) -> str:
+        return _SYNONYMS.get(name.casefold(), name.casefold())
+
+    spellings = {meaning(name): name for name in sorted(theirs - ours)}
+    renamed = {name: spellings.pop(meaning(name), name) for name in sorted(ours - theirs)}
+    parts = ((name, split_label(name)[1]) for name in tagger.labels)
+    labels = tuple(name.removesuffix(kind) + renamed.get(kind, kind) for name, kind in parts)
+    return replace(tagger, labels=labels)
+
+
+def _over(names: tuple[str, ...], data: Labels) -> Labels:
+    """The data's labels among `names`, where its O may also be a type that it never speaks of."""
+    if data.scheme is not Scheme.PLAIN:
+        # The set of O alone, which `with_names` opens to the types that it adds.
+        outside = np.arange(len(data.names)) == 0
+        ids = np.where(data.ids == 0, len(data.names) + len(data.sets), data.ids).astype(np.int32)
+        data = replace(data, ids=ids, sets=np.vstack([data.sets, outside]))
+    return data.with_names(names).resolved()
+
+
+def _with_standing_answers(labels: Labels, corpus: Corpus, tagger: Tagger) -> Labels:
+    """Where words were picked out of unreviewed text, the tagger's own labels for the rest.
+
+    Picked words alone would teach that most words are names. So in a document with a partly
+    reviewed sentence, the open tokens keep what the tagger says of them, unless it may have
+    erred: on a word that is a name elsewhere, or in an entity that was corrected.
+    """
+    is_open, sentences = _is_open(labels), corpus.sequences["sentence"]
+    counts = _counts(is_open, sentences)
+    partial = sentences[(counts > 0) & (counts < lengths_of(sentences))]
+    if not len(partial):
+        return labels
+    documents = np.unique(corpus.document_of(partial[:, 0]))
+    tokens = tokens_in(corpus.sequences["document"][documents])
+    part = corpus.take(documents)
+    answers = tagger.predict(part)
+    named = np.isin(labels.ids, np.flatnonzero(np.array(labels.names) != OUTSIDE))
+    stands = is_open[tokens] & ~np.isin(corpus.words.ids[tokens], corpus.words.ids[named])
+    found = answers.spans(part.sequences["sentence"])
+    entities = np.stack([found.starts, found.ends], axis=1)
+    stands[tokens_in(entities[_counts(~stands, entities) > 0])] = False
+    ids = labels.ids.copy()
+    ids[tokens[stands]] = answers.ids[stands]  # the tagger's labels come first among `labels`
+    return replace(labels, ids=ids)
+
+
+def _is_open(labels: Labels) -> Mask:
+    """For each token, whether nothing is known of its label."""
+    return np.append(np.zeros(len(labels.names), bool), labels.sets.all(axis=1))[labels.ids]
+
+
+def _counts(tokens: Mask, ranges: Integers) -> Integers:
+    return np.diff(np.append(0, np.cumsum(tokens))[ranges]).ravel()
