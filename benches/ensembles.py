@@ -110,6 +110,7 @@ RECIPES = {
     "knockout:10": e.Knockout(10),
     "clean-transitions": e.Clones(edits=["clean-transitions"]),
     "clean-weights": e.Clones(edits=["clean-weights"]),
+    "clean-weights:-20,true": e.Clones(edits=["clean-weights:-20,true"]),
     "boost": e.Clones(edits=["boost"]),
 }
 

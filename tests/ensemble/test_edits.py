@@ -79,11 +79,19 @@ def test_both_forms_of_lambda_cleaning():
         edges,
     )
     # The largest weight on O, I-X is 0.75.
-    assert by_hand(e.CleanWeights()) == (
+    assert by_hand(e.CleanWeights(-20)) == (
         [[9, 0, -20], [4, 1, 0], [4, -1, 2]],
         [[1, 1, -20], [1, 1, 2], [-20, 1, 1]],
         edges,
     )
+
+
+def test_negative_weights_count_as_noise_only_on_request(task):
+    model = task.fit().model
+    size, state = -model.transitions()[0, 2], model.state()
+    assert e.CleanWeights().apply(model, task, 0).state().tolist() == state.tolist()
+    cleaned = e.CleanWeights(-20, negative=True).apply(model, task, 0).state()
+    assert cleaned.tolist() == np.where(np.abs(state) < size, -20, state).tolist()
 
 
 def test_with_plain_tags_the_unseen_transitions_are_unexpected():

@@ -34,6 +34,7 @@ from polycrf.ensemble.sampling import (
     Include,
     Sampler,
     TokenFeatures,
+    sequence_weights,
 )
 from polycrf.ensemble.specialists import Specialists
 from polycrf.ensemble.tallies import Agenda, Tally, Vote
@@ -101,5 +102,6 @@ __all__ = [
     "kinds",
     "register",
     "restore_predictor",
+    "sequence_weights",
     "to_json",
 ]

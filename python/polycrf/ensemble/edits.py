@@ -182,14 +182,28 @@ class CleanTransitions(FixedEdit):
 
 @register("clean-weights", "edit")
 @dataclass(frozen=True)
-class CleanWeights(CleanTransitions):
-    """Lambda cleaning: sets to `value` each weight no larger than the largest unexpected one."""
+class CleanWeights(FixedEdit):
+    """Lambda cleaning: `CleanTransitions`, and `value` for each weight too small to be told from
+    noise, which is the largest weight that an unexpected transition has.
+
+    The report's form is `CleanWeights(-20, negative=True)`. It ruins a model in which training has
+    pushed those transitions far below zero, so by default only positive weights count as noise.
+    """
+
+    value: float = 0.0
+    negative: bool = False
+
+    def __post_init__(self) -> None:
+        check_number("value", self.value, -inf, _LIMIT)
+        check_flag("negative", self.negative)
 
     def change(self, weights: Weights, task: Task) -> None:
         unexpected = _unexpected(task)
-        sizes = np.abs(np.append(weights.transitions[unexpected], weights.edges[:, unexpected]))
-        _reset_small(weights, sizes.max(initial=0), self.value)
-        super().change(weights, task)
+        noise = np.append(weights.transitions[unexpected], weights.edges[:, unexpected])
+        _reset_small(
+            weights, (np.abs(noise) if self.negative else noise).max(initial=0), self.value
+        )
+        CleanTransitions().change(weights, task)
 
 
 def label_pairs(task: Task) -> Integers:
