@@ -139,3 +139,10 @@ def test_weights_that_do_not_fit_are_refused():
     job = replace(toy(WORDS).job, sequence_weights=[1, 2])
     with pytest.raises(InputError, match="10 sequences need a weight each"):
         e.Bags().sample(job, 0)
+
+
+@pytest.mark.parametrize("recipe", [e.Bagging(20), e.Ivoting(20)])
+def test_no_bag_is_wasted_on_empty_sequences(recipe):
+    assert len(recipe.grow(toy([[], [], [["a"], ["b"]], []], ["01"])).members) == 20
+    with pytest.raises(InputError, match="nothing to train on"):
+        recipe.grow(toy([]))

@@ -12,7 +12,13 @@ from polycrf.crf import Task, derive_seed
 from polycrf.ensemble.out_of_bag import OutOfBag, out_of_bag
 from polycrf.ensemble.recipes import Sampled, counting_from
 from polycrf.ensemble.registry import register
-from polycrf.ensemble.sampling import AllSequences, Bags, member_jobs, sequence_weights
+from polycrf.ensemble.sampling import (
+    AllSequences,
+    Bags,
+    member_jobs,
+    sequence_weights,
+    used_sequences,
+)
 from polycrf.ensemble.tallies import sequence_sums
 from polycrf.ensemble.voting import Ensemble
 from polycrf.errors import InputError
@@ -51,12 +57,12 @@ class Ivoting(Sampled):
             raise InputError("ivoting needs sequences that are left out: it cannot sample all")
 
     def grow(self, task: Task) -> Ensemble:
+        self._check_room(task, 0)
         bite = next((one for one in self.sampling if isinstance(one, Bags)), Bags(0.2))
         job_of = member_jobs(task.job, [one for one in self.sampling if one is not bite])
         weights, scores = sequence_weights(task.job), OutOfBag(task, self.vote)
-        usable, members = np.flatnonzero(weights), list[_core.Model]()
+        usable, members = used_sequences(task.job), list[_core.Model]()
         for member in range(self.members):
-            self._check_room(task, member)
             seed = derive_seed(task.job.seed, "bite", member)
             if member:
                 bag, chances = np.zeros_like(weights), _chances(self._hardness(scores)[usable])
@@ -68,6 +74,7 @@ class Ivoting(Sampled):
             scores.add(members[-1], out_of_bag(task, job))
             if self._has_levelled_off(scores):
                 break
+            self._check_room(task, len(members))
         return replace(self.combine(task, members), facts=scores.facts())
 
     def _hardness(self, scores: OutOfBag) -> Floats:

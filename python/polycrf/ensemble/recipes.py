@@ -56,6 +56,8 @@ class Voted:
 
     def _check(self, task: Task, models: int) -> None:
         """Fail before any training if the vote does not suit the task, or the models do not fit."""
+        if not task.job.store.tokens:
+            raise InputError("there is nothing to train on: the data has no token")
         self.vote.start(Agenda.of(task))
         _core.require_floats(float(models * task.job.model_floats()))
 
@@ -80,7 +82,7 @@ class Sampled(Voted):
     def _check_room(self, task: Task, trained: int) -> None:
         """Check for all members at first, or for each window of them if growth may stop early."""
         if self.level_off is not None and trained % LEVEL_OFF_WINDOW == 0:
-            self._check(task, min(self.members, LEVEL_OFF_WINDOW))
+            self._check(task, min(self.members - trained, LEVEL_OFF_WINDOW))
         elif not trained:
             self._check(task, self.members)
 
@@ -118,19 +120,20 @@ class Bagging(Sampled):
         return Lazy(self.members, member_jobs(task.job, samplers))
 
     def grow(self, task: Task) -> Ensemble:
+        self._check_room(task, 0)
         jobs, members = self.jobs(task), []
         scores = (
             OutOfBag(task, self.vote) if self.out_of_bag or self.level_off is not None else None
         )
         step = self.members if self.level_off is None else LEVEL_OFF_WINDOW
         for first in range(0, self.members, step):
-            self._check_room(task, first)
             for model, unseen in _train(task, jobs, range(first, min(first + step, self.members))):
                 members.append(model)
                 if scores:
                     scores.add(model, unseen)
             if scores and self._has_levelled_off(scores):
                 break
+            self._check_room(task, len(members))
         return replace(self.combine(task, members), facts=scores.facts() if scores else {})
 
 

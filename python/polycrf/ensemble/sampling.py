@@ -39,6 +39,11 @@ def sequence_weights(job: Job) -> NDArray[np.float32]:
     return weights
 
 
+def used_sequences(job: Job) -> NDArray[np.intp]:
+    """The numbers of the sequences that a job trains on, without the empty ones."""
+    return np.flatnonzero(sequence_weights(job) * np.diff(job.store.offsets))
+
+
 def used_tokens(job: Job) -> Mask:
     """The tokens of the sequences that a job trains on."""
     return np.repeat(sequence_weights(job) > 0, np.diff(job.store.offsets))
@@ -97,7 +102,7 @@ class Bags(_Amount):
 
     def sample(self, job: Job, seed: int) -> Job:
         weights = sequence_weights(job).copy()
-        usable = np.flatnonzero(weights)
+        usable = used_sequences(job)
         draws = self.size(len(usable))
         weights[usable] *= _core.bag(len(usable), draws, bool(self.replacement), seed)
         return replace(job, sequence_weights=weights)

@@ -41,6 +41,9 @@ class Agenda:
     """Decides random ties. An `Ensemble` votes with its own `seed`, which is its task's."""
     threads: int | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "offsets", np.asarray(self.offsets, np.int64))
+
     @classmethod
     def of(cls, task: Task) -> "Agenda":
         """All tokens of a task's store."""

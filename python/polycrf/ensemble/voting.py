@@ -44,8 +44,8 @@ class Ensemble:
             raise InputError("an ensemble needs at least one member, and each with all its labels")
 
     def describe(self) -> dict[str, Any]:
-        own = {"vote": to_json(self.vote), "seed": self.seed, "specialties": self.specialties}
-        return {"kind": "vote", **own, **self.facts}
+        own = {"specialties": self.specialties} if self.specialties else {}
+        return {"kind": "vote", "vote": to_json(self.vote), "seed": self.seed, **own, **self.facts}
 
     @classmethod
     def restore(
@@ -53,7 +53,11 @@ class Ensemble:
     ) -> "Ensemble":
         """The ensemble that gave `described`, less its "kind"."""
         facts = dict(described)
-        vote, seed, specialties = map(facts.pop, ("vote", "seed", "specialties"))
+        vote, seed, specialties = (
+            facts.pop("vote"),
+            facts.pop("seed"),
+            facts.pop("specialties", None),
+        )
         return cls(members, labels, from_json(vote), seed, specialties, facts)
 
     def predict(self, request: Request) -> "Poll":

@@ -59,11 +59,14 @@ def model_summary(path: StrPath) -> dict[str, Any]:
     """What a model file holds, as JSON values. It needs none of the model's own functions."""
     file = ModelFile.read(path)
     with checking(path):
+        predictor = dict(file.predictor)
+        if curve := predictor.get("out_of_bag"):
+            predictor["out_of_bag"] = {name: round(row[-1], 4) for name, row in curve.items()}
         return {
             "members": len(file.members),
             "labels": list(file.labels),
             "features": len(file.vocabulary),
             "feature_classes": file.vocabulary.classes()[0],
-            "predictor": file.predictor,
+            "predictor": predictor,
             **{name: value for name, value in file.user.items() if name != "features"},
         }
