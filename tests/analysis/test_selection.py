@@ -86,7 +86,7 @@ def test_folds_hold_their_tokens_out():
 
 
 def test_weights_limit_the_candidates(corpus, dev):
-    found = select(corpus, dev, features="report", weights=["light"], method="alone")
+    found = select(corpus, dev, features="report", weights=["Light"], method="alone")
     facts = found.usage.to_dict()
     assert {step.name for step in found.steps} == {n for n in facts if facts[n]["share"] < 0.05}
     assert [facts[n]["weight"] for n in ("PREV-TOKEN", "NON-ALPHA", "LAST-TOKEN")] == [

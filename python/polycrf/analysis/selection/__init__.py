@@ -60,7 +60,7 @@ def select(
     """
     if isinstance(method, str):
         method = METHODS[_one_of(method, METHODS, "method")]()
-    _one_of(metric, METRICS, "metric")
+    metric = _one_of(metric, METRICS, "metric")
     if folds is not None and dev is not None:
         raise InputError("select on dev data or on folds, not on both")
     if not isinstance(folds, KFold | KByTwo):
@@ -113,6 +113,8 @@ def _candidates(
 
 
 def _one_of(name: str, known: Collection[str], kind: str) -> str:
-    if name not in known:
+    """The known name, which may be typed in another letter case unless two differ only in that."""
+    alike = [name] if name in known else [k for k in known if k.lower() == str(name).lower()]
+    if len(alike) != 1:
         raise InputError(f"there is no {kind} {name!r}; choose from {', '.join(known)}")
-    return name
+    return alike[0]
