@@ -1,4 +1,4 @@
-"""Full forward selection on Enron beside CRFsuite: python benches/selection.py DATA [--exact].
+"""Full forward selection on Enron beside CRFsuite: python benches/selection.py DATA [--quick].
 
 Both sides have the report's features and c2 = 1. CRFsuite trains with all of them and its default
 settings, once on each of two cores at the same time, and that time is scaled to 40 fits.
@@ -25,14 +25,14 @@ def their_fit(path):
         return timed(lambda: trainer.train(f"{folder}/model"))[0]
 
 
-def main(data, exact):
+def main(data, quick):
     import polycrf
     from polycrf import analysis
 
     train, dev, test = (polycrf.read(f"{data}/enron/{n}.conll") for n in ("train", "dev", "test"))
     before = time.process_time()
     seconds, found = timed(
-        lambda: analysis.select(train, dev, features="report", c2=1, exact=exact, threads=CORES)
+        lambda: analysis.select(train, dev, features="report", c2=1, quick=quick, threads=CORES)
     )
     classes, processor = len(found.steps), time.process_time() - before
     print(f"{classes} classes, {classes * (classes + 1) // 2:,} candidates: {seconds:.1f} s")
@@ -57,4 +57,4 @@ def main(data, exact):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], "--exact" in sys.argv)
+    main(sys.argv[1], "--quick" in sys.argv)

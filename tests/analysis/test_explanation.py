@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import polycrf
@@ -27,7 +27,7 @@ KINDS = {
 
 @pytest.fixture(scope="module")
 def trained(corpus):
-    return cache(lambda kind: polycrf.train(corpus, **KINDS[kind]))
+    return cache(lambda k: polycrf.load() if k == "ready" else polycrf.train(corpus, **KINDS[k]))
 
 
 def engine_score(model, store, path):
@@ -37,7 +37,8 @@ def engine_score(model, store, path):
     return np.log(probabilities).sum() + _core.marginals(model, store)[1].sum()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["ready", *KINDS])
+@settings(max_examples=25)
 @given(sentences=st.lists(st.lists(WORDS, min_size=1, max_size=6), min_size=1, max_size=2))
 def test_contributions_sum_to_the_paths_score(trained, kind, sentences):
     tagger, text = trained(kind), polycrf.Corpus.from_sentences(sentences)
@@ -62,6 +63,14 @@ def test_the_runner_up_is_on_the_best_path_with_another_label(trained):
         assert each.runner_up == tagger.labels[rival[token]]
         assert each.margin == pytest.approx(scores[best] - scores[rival], abs=1e-3)
         assert sum(reason.lead for reason in each.reasons(2)) == pytest.approx(each.margin)
+
+
+def test_a_class_is_one_reason(tagger):
+    maria = explain(tagger, "Maria").decisions[0]
+    trigrams = [factor.lead for factor in maria.factors if factor.name.startswith("N3(")]
+    reasons = {reason.name: reason.lead for reason in maria.reasons()}
+    assert reasons["N3, 3 features"] == pytest.approx(sum(trigrams))
+    assert "PROPER-NAME" in reasons
 
 
 def test_votes_are_the_members_labels(trained, dev):
@@ -126,5 +135,6 @@ def test_the_command(run, tagger, tmp_path, examples):
     assert printed["score"] == pytest.approx(explain(tagger, "Ask Maria").score)
     assert "\x1b" not in run("explain", "Ask \x1b[2JMaria", "--model", model).stdout
     assert run("explain", "-", "--model", model, stdin="Ask Maria").stdout.startswith("Ask [")
+    assert "PER]" in run("explain", "ask", "Maria", "Lopez").stdout
     assert "takes TEXT or --data" in run("explain", "--model", model).stderr
     assert "not a pool" in run("explain", "--show", "pool", "--model", model).stderr

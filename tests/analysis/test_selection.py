@@ -47,8 +47,8 @@ def test_toxic_runs_differ(corpus, dev):
     assert len({run[0].score for run in found.runs}) > 1
 
 
-def test_exact_selection_is_the_plain_greedy_loop(corpus, dev):
-    found = select(corpus, dev, features="report", classes=SOME, exact=True, method=Forward(3))
+def test_forward_selection_is_the_plain_greedy_loop(corpus, dev):
+    found = select(corpus, dev, features="report", classes=SOME, method=Forward(3))
     taken = ()
     for step in found.steps:
         rest = set(SOME) - set(taken)
@@ -62,6 +62,12 @@ def test_candidates_share_a_store_and_start_warm(corpus, dev, fits):
     select(corpus, dev, features="report", classes=SOME, method=Forward(2))
     assert len({id(job.store) for job in fits}) == 1
     assert sum(job.start is not None for job in fits) == 7 + 6
+
+
+def test_a_quick_selection_reports_the_scores_of_full_training(corpus, dev, fits):
+    found = select(corpus, dev, classes=SOME, method=Forward(2), quick=True)
+    assert {job.settings.delta for job in fits if job.start} == {3e-3}
+    assert found.score == pytest.approx(score(corpus, dev, found.features))
 
 
 def test_alone_scores_each_class_by_itself(planted):
@@ -118,6 +124,15 @@ def test_advanced_takes_the_largest_weights_of_the_least_like_class(corpus, dev)
     taken = np.abs(weights[np.isin(names, part.instances)])
     assert sorted(taken) == sorted(np.abs(weights[own(part.name)]))[-4:]
     assert found.score == pytest.approx(score(corpus, dev, found.features))
+
+
+def test_classes_of_vectors_and_tables_keep_their_score_in_a_file(corpus, dev, tmp_path):
+    classes = ["PREV-VECTOR", "CLUSTER", "KINDS-AROUND"]
+    found = select(corpus, dev, features="informal", classes=classes, method="alone")
+    found.save(tmp_path / "set")
+    assert found.score == pytest.approx(score(corpus, dev, tmp_path / "set"))
+    store = prepare(corpus, features=tmp_path / "set").task.job.store
+    assert set(store.vocabulary.classes()[0]) == set(found.chosen) == set(classes)
 
 
 def test_advanced_alternates(corpus, dev):

@@ -5,19 +5,18 @@ and one for each feature that has transition weights of its own. A token's label
 against its rival: the best path on which the token has another label.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import fsum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polycrf import _core
 from polycrf.analysis.mistakes import gold_labels
 from polycrf.analysis.similarity import transition_name
 from polycrf.analysis.tables import aligned, visible
-from polycrf.analysis.weights import weights_of
+from polycrf.analysis.weights import overall_weights
 from polycrf.corpus import Corpus, Document
 from polycrf.corpus.columns import Integers
 from polycrf.crf import Constraints, Request, Targets
@@ -31,8 +30,7 @@ from polycrf.text.building import build_corpus
 MAX_TOKENS = 2000
 
 
-@dataclass(frozen=True)
-class Factor:
+class Factor(NamedTuple):
     """What one part of the model adds to the chosen path's score, and to the rival path's."""
 
     kind: str
@@ -42,6 +40,8 @@ class Factor:
     rival_score: float
     value: float = 1.0
     """The feature's value, by which its weights were multiplied."""
+    group: str | None = None
+    """The feature's class, under which its factors on one token are summed for display."""
 
     @property
     def lead(self) -> float:
@@ -73,9 +73,7 @@ class Decision:
 
     def reasons(self, top: int | None = None) -> list[Factor]:
         """What makes up the margin, largest first. What is beyond `top` is summed in one."""
-        listed = sorted(
-            (f for f in self.factors + self.further if f.lead), key=lambda f: -abs(f.lead)
-        )
+        listed = by_class(self.factors + self.further)
         if top is None or len(listed) <= top + 1:
             return listed
         return [*listed[:top], _summed(f"{len(listed) - top} more", listed[top:])]
@@ -93,7 +91,12 @@ class Explanation:
         return sum(factor.score for each in self.decisions for factor in each.factors)
 
     def to_dict(self) -> dict[str, Any]:
-        tokens = [asdict(each) | {"margin": each.margin} for each in self.decisions]
+        tokens = [
+            vars(each)
+            | {part: [f._asdict() for f in getattr(each, part)] for part in ("factors", "further")}
+            | {"margin": each.margin}
+            for each in self.decisions
+        ]
         return {"score": self.score, "tokens": tokens}
 
     def text(self, top: int | None = 5) -> str:
@@ -147,7 +150,7 @@ def _decisions(tagger: Tagger, corpus: Corpus, tokens: range) -> Iterator[Decisi
     request, labels, predictor = tagger.request(corpus), tagger.labels, tagger.predictor
     prediction = predictor.predict(request)
     path, shares = prediction.path.astype(np.intp), prediction.marginals()
-    graph = _Graph(weights_of(tagger), request, path)
+    graph = _Graph(overall_weights(tagger), request, path)
     ballots = None
     if isinstance(prediction, Poll):
         ballots = np.array(list(prediction.ballots(range(len(predictor.members)), False)))
@@ -180,7 +183,9 @@ class _Graph:
         self._weights, self._model, self._path = weights, weights.model(), path
         self._store, self._constraints = request.store, request.constraints or Constraints()
         self._starts = set(request.store.offsets.tolist())
-        self._edges = dict(zip(weights.edge_features.tolist(), weights.edges, strict=True))
+        self._classes, self._class_of = weights.vocabulary.classes()
+        self._edge_of = np.full(len(weights.vocabulary), -1)
+        self._edge_of[weights.edge_features] = np.arange(len(weights.edge_features))
 
     def rival(self, token: int, allowed: Mask) -> Integers:
         """The best path on which `token` has an `allowed` label."""
@@ -198,27 +203,30 @@ class _Graph:
     def factors(self, token: int, rival: Integers) -> list[Factor]:
         """The token's features, and the transition into it."""
         weights, labels = self._weights, [self._path[token], rival[token]]
-        features = [
-            (name, value, weights.vocabulary.find(name))
-            for name, value in self._store.features(token, token + 1)[0]
-        ]
+        features = self._store.features(token, token + 1)[0]
+        rows = np.array([weights.vocabulary.find(name) for name, _ in features], np.intp)
+        groups = [self._classes[number] for number in self._class_of[rows].tolist()]
         factors = [
-            _factor("feature", name, weights.state[row, labels], value)
-            for name, value, row in features
+            Factor("feature", name, value * own, value * other, value, group)
+            for (name, value), (own, other), group in zip(
+                features, weights.state[rows][:, labels].tolist(), groups, strict=True
+            )
         ]
         if token in self._starts:
             return factors
         pairs = [self._path[token - 1], rival[token - 1]], labels
-        chosen, other = (
+        into, instead = (
             transition_name(weights.labels[a], weights.labels[b])
             for a, b in zip(*pairs, strict=True)
         )
-        factors.append(_factor("transition", f"{chosen}, not {other}", weights.transitions[pairs]))
-        return factors + [
-            _factor("transition feature", f"{name} with {chosen}", self._edges[row][pairs], value)
-            for name, value, row in features
-            if row in self._edges
-        ]
+        own, other = weights.transitions[pairs].tolist()
+        factors.append(Factor("transition", f"{into}, not {instead}", own, other))
+        for at in np.flatnonzero(self._edge_of[rows] >= 0).tolist():
+            name, value = features[at]
+            own, other = (value * weights.edges[self._edge_of[rows[at]]][pairs]).tolist()
+            name, group = f"{name} with {into}", f"{groups[at]} with {into}"
+            factors.append(Factor("transition feature", name, own, other, value, group))
+        return factors
 
     def further(self, token: int, rival: Integers) -> list[Factor]:
         """The transition out of the token, and the sum of all else that differs."""
@@ -227,15 +235,24 @@ class _Graph:
         for other in {*changed.tolist(), changed[-1] + 1} - {token, len(rival)}:
             for factor in self.factors(other, rival):
                 if other == token + 1 and factor.kind != "feature":
-                    onward.append(replace(factor, name=f"then {factor.name}"))
+                    group = factor.group and f"then {factor.group}"
+                    onward.append(factor._replace(name=f"then {factor.name}", group=group))
                 elif factor.lead:
                     rest.append(factor)
         return [*onward, _summed("neighbours that would change too", rest)] if rest else onward
 
 
-def _factor(kind: str, name: str, weights: NDArray[np.float32], value: float = 1.0) -> Factor:
-    chosen, rival = weights.tolist()
-    return Factor(kind, name, value * chosen, value * rival, value)
+def by_class(factors: Iterable[Factor]) -> list[Factor]:
+    """The factors that take a side, largest first. A class's, such as a vector's, become one."""
+    groups: dict[str, list[Factor]] = {}
+    for factor in factors:
+        if factor.lead:
+            groups.setdefault(factor.group or factor.name, []).append(factor)
+    summed = (
+        own[0] if len(own) == 1 else _summed(f"{group}, {len(own)} features", own)
+        for group, own in groups.items()
+    )
+    return sorted(summed, key=lambda factor: -abs(factor.lead))
 
 
 def _summed(name: str, factors: Sequence[Factor]) -> Factor:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from polycrf.analysis.extra import needing_extra
 from polycrf.analysis.tables import aligned
 from polycrf.analysis.usage import Usage, classes_of
-from polycrf.analysis.weights import weights_of
+from polycrf.analysis.weights import overall_weights
 from polycrf.corpus.columns import Integers
 from polycrf.errors import InputError
 from polycrf.evaluation.counts import share
@@ -91,7 +91,7 @@ def weight_distances(tagger: Tagger) -> dict[str, WeightDistances]:
 
     Weights of 0 are left out, and so is a label or transition with fewer than two classes.
     """
-    model, labels = weights_of(tagger), tagger.labels
+    model, labels = overall_weights(tagger), tagger.labels
     classes, class_of = classes_of(tagger.vocabulary)
     found = {
         label: kolmogorov_smirnov(weights, class_of, classes)

@@ -14,7 +14,7 @@ from polycrf.ensemble.weighing import weighted_sum
 from polycrf.tagger import Tagger
 
 
-def weights_of(tagger: Tagger) -> Weights:
+def overall_weights(tagger: Tagger) -> Weights:
     """The weights of the one CRF that stands for a tagger: its members' mean, or, for the binary
     CRFs of a code, their product."""
     predictor, members = tagger.predictor, tagger.predictor.members
@@ -63,7 +63,7 @@ class Strongest:
 def strongest_features(tagger: Tagger, top: int = 10) -> Strongest:
     """Each label's `top` highest and lowest state weights; for an ensemble, the members' mean."""
     check_count("top", top)
-    state = weights_of(tagger).state
+    state = overall_weights(tagger).state
 
     def side(sign: int) -> dict[str, list[Weighted]]:
         found = {}

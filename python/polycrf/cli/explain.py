@@ -98,7 +98,7 @@ _VIEWS: dict[str, tuple[Callable[[Asked], Shown], set[str]]] = {
 
 @click.command()
 @click.argument("words", metavar="[TEXT]", nargs=-1)
-@click.option("--model", type=MODEL, required=True)
+@click.option("--model", type=MODEL, help="[default: the ready English model]")
 @click.option("--data", type=DATA, metavar="DATA", help="A corpus, in place of TEXT.")
 @click.option("--sentence", type=click.IntRange(1), metavar="N", help="Only this one, from 1.")
 @click.option("--show", type=click.Choice(list(_VIEWS), False), default="decisions", metavar="VIEW")
@@ -110,7 +110,7 @@ _VIEWS: dict[str, tuple[Callable[[Asked], Shown], set[str]]] = {
 @input_options
 def command(
     words: tuple[str, ...],
-    model: str,
+    model: str | None,
     data: str | None,
     show: str,
     plot: str | None,

@@ -3,7 +3,7 @@
 from math import ceil
 from typing import TYPE_CHECKING
 
-from polycrf.analysis.explanation import Decision, Explanation
+from polycrf.analysis.explanation import Decision, Explanation, by_class
 from polycrf.analysis.plots.canvas import BLUE, GREY, RED, WIDTH, legend, page, short
 from polycrf.crf.settings import check_count
 from polycrf.errors import InputError
@@ -66,8 +66,7 @@ def _chain(axes: "Axes", decision: Decision, x: float, y: float, goes_on: bool) 
 
 
 def _features(axes: "Axes", decision: Decision, x: float, y: float, top: int) -> None:
-    features = [f for f in decision.factors if f.kind != "transition" and f.lead]
-    features = sorted(features, key=lambda factor: -abs(factor.lead))[:top]
+    features = by_class(f for f in decision.factors if f.kind != "transition")[:top]
     if not features:
         return
     levels = [y + _HEAD + line * _LINE for line in range(len(features))]

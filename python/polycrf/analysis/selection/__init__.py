@@ -39,7 +39,7 @@ def select(
     metric: str = "not_o",
     classes: Collection[str] | None = None,
     weights: Collection[str] = WEIGHTS,
-    exact: bool = False,
+    quick: bool = False,
     costs: bool = False,
     checkpoint: StrPath | None = None,
     **options: Any,
@@ -53,7 +53,7 @@ def select(
         metric: "not_o" or "entity" for that F1, or "accuracy".
         classes: the candidates; by default all.
         weights: only classes that are "light", "middle" or "heavy", as listed, are candidates.
-        exact: train every candidate to the end, rather than only each round's best three.
+        quick: stop candidates early. That halves the time, but may miss a round's best class.
         costs: also time each candidate's extraction and decoding.
         checkpoint: a file that keeps finished trials, from which a later call goes on.
         options: `c2`, `seed`, `threads`, `progress` and the like, as for `train`.
@@ -73,7 +73,7 @@ def select(
     pool = _candidates(usage, classes, weights)
     parts = Parts(prepared.features, corpus)
     splits = fold_splits(prepared, folds) if dev is None else [Split.of(prepared, dev, task.job)]
-    trials = Trials(prepared, splits, metric, finished, exact)
+    trials = Trials(prepared, splits, metric, finished, quick)
     with_all = trials.outcomes([View(frozenset(usage.classes))], "Scoring all classes")[0].score
     verdict = method.run(trials, pool)
     chosen = [step.name for step in verdict.chosen]

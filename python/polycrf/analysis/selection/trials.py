@@ -26,9 +26,9 @@ METRICS: dict[str, tuple[str, Callable[[Scores], float]]] = {
     "entity": ("Entity F1", lambda scores: scores.entity.f1),
     "accuracy": ("Accuracy", lambda scores: scores.accuracy),
 }
-FINALISTS = 3
-# A candidate is screened until its objective falls by under 0.3% in five iterations.
-_SCREENING_DELTA, _SCREENING_PERIOD = 3e-3, 5
+# In a quick selection a candidate trains until its objective falls by under 0.3% in five
+# iterations, and the best three go on to a final.
+_QUICK_DELTA, _QUICK_PERIOD, _QUICK_FINALISTS = 3e-3, 5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +97,8 @@ class Trials:
     splits: Sequence[Split]
     metric: str
     checkpoint: Checkpoint
-    exact: bool = False
-    """Whether candidates are screened to the end, and not only roughly."""
+    quick: bool = False
+    """Whether candidates stop training early."""
     _kept: dict[tuple[int, int], _core.Model] = field(default_factory=dict, init=False)
 
     def varied(self, run: int) -> "Trials":
@@ -115,13 +115,13 @@ class Trials:
     def best(self, current: View, candidates: Sequence[View], task: str) -> tuple[int, Outcome]:
         """The place and outcome of the best candidate, each of which adds to `current`.
 
-        All are screened from the weights of `current`. The finalists are then trained from zero,
-        so that their scores are those that the features would get in any later training.
+        All start from the weights of `current`. The best is then trained from zero, so that its
+        score and weights depend on its features alone, and not on the way there.
         """
-        finalists = list(range(len(candidates)))
-        if len(candidates) > FINALISTS:
+        finalists, count = list(range(len(candidates))), _QUICK_FINALISTS if self.quick else 1
+        if len(candidates) > count:
             screened = self.outcomes(candidates, task, current)
-            finalists = sorted(finalists, key=screened.__getitem__, reverse=True)[:FINALISTS]
+            finalists = sorted(finalists, key=screened.__getitem__, reverse=True)[:count]
         outcomes = self.outcomes([candidates[place] for place in finalists], task)
         return finalists[outcomes.index(max(outcomes))], max(outcomes)
 
@@ -160,7 +160,7 @@ class Trials:
         starts: Sequence[_core.Model] | None = None,
     ) -> None:
         # The next round starts from one of the finalists.
-        keep = starts is None and len(trials) <= FINALISTS * len(self.splits)
+        keep = starts is None and len(trials) <= _QUICK_FINALISTS * len(self.splits)
         if keep:
             self._kept.clear()
 
@@ -169,9 +169,11 @@ class Trials:
             job = replace(self.splits[split].job, features=self._mask(view, split))
             if starts is None:
                 return job
-            delta = max(job.settings.delta, _SCREENING_DELTA)
-            rough = replace(job.settings, delta=delta, period=_SCREENING_PERIOD)
-            return replace(job, start=starts[split], settings=job.settings if self.exact else rough)
+            settings = job.settings
+            if self.quick:
+                delta = max(settings.delta, _QUICK_DELTA)
+                settings = replace(settings, delta=delta, period=_QUICK_PERIOD)
+            return replace(job, start=starts[split], settings=settings)
 
         def take(number: int, fit: Fit) -> None:
             _, split, key = trials[number]
@@ -212,7 +214,7 @@ class Trials:
     def _key(self, view: View, split: int, start: View | None = None) -> int:
         views = [(sorted(v.classes), _digest(v.instances)) for v in (view, start) if v is not None]
         constrained = self.prepared.task.constraints is not None
-        facts = self.metric, constrained, start is None or self.exact, views
+        facts = self.metric, constrained, start is not None and self.quick, views
         return derive_seed(self.splits[split].digest, repr(facts))
 
 
