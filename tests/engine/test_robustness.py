@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from polycrf import CRF, Bagging, InputError
+from polycrf import CRF, Bagging, InputError, Knockout
 
 
 def noisy(sequences, length, seed=0, words=500):
@@ -130,3 +130,13 @@ def test_transition_weights_learn_what_state_weights_cannot():
     y = [["0", *map(str, row)] for row in flips.cumsum(axis=1) % 2]
     assert CRF(c2=0.1, transition_classes=["flip"]).fit(X, y).predict(X) == y
     assert CRF(c2=0.1).fit(X, y).predict(X) != y
+
+
+@pytest.mark.parametrize(("labels", "classes"), [(70, ()), (9, "all")])
+def test_wide_edited_models_tag_tokens_with_no_known_feature(labels, classes):
+    names = [str(number) for number in range(labels)]
+    crf = CRF(ensemble=Knockout(2), transition_classes=classes, max_iterations=3)
+    crf.fit([[[name] for name in names]], [names])
+    marginals = crf.predict_marginals([[["unseen"]]])
+    assert marginals == crf.predict_marginals([[[]]])
+    assert sum(marginals[0][0].values()) == pytest.approx(1, abs=1e-4)

@@ -132,7 +132,8 @@ impl Product<'_> {
         let (mut start, mut row_place) = (offsets[0], 0);
         for &end in &offsets[1..] {
             for first in (0..panels).map(|panel| panel * span) {
-                let floats = &floats[first..];
+                // A source has no rows when no feature of the data is known.
+                let floats = floats.get(first..).unwrap_or_default();
                 let mut sums = [V::splat(simd, 0.0); K];
                 for (entry, &column) in (start..).zip(&columns[start..end]) {
                     if V::LEN == LANES
