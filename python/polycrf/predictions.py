@@ -35,6 +35,9 @@ class Predictions:
         if self.given_labels is not None:
             return self.given_labels
         spans = align_spans(replace(self.gold, documents=self.documents))
+        if self.gold.labels is not None and self.gold.labels.scheme is Scheme.PLAIN:
+            ids, names = spans_to_labels(spans, self.gold.token_count, Scheme.PLAIN)
+            return Labels(names, ids, Scheme.PLAIN)
         ids, names = spans_to_labels(spans, self.gold.token_count)
         # A span that crosses one of gold's sentence breaks begins anew after it.
         return Labels(names, ids, Scheme.IOB2).to_scheme(Scheme.IOB2, self.gold.ranges("sentence"))
@@ -47,7 +50,7 @@ def read_predictions(path: StrPath, gold: Corpus) -> Predictions:
     from their spaces and line breaks.
     """
     name = os.fspath(path)
-    parts = list(read_parts(path))
+    parts = list(read_parts(path, predicted=True))
     corpora = [part for part in parts if isinstance(part, Corpus)]
     if corpora and len(corpora) == len(parts):
         predicted = Corpus.join(corpora)

@@ -41,6 +41,8 @@ class Choices(TypedDict, total=False):
     """What cuts raw text into tokens. Input that comes with tokens keeps them."""
     labelled: bool
     """False drops the input's labels, so that they cannot affect where sentences end."""
+    predicted: bool
+    """True for a file of predictions: of several columns of entity labels, the last counts."""
     progress: Progress
 
 
@@ -70,7 +72,8 @@ def read_parts(
 def read_undecoded(
     paths: Paths, **choices: Unpack[Choices]
 ) -> Iterator[Document | Corpus | mail.RawMessage]:
-    """What `read_parts` streams, but with mail as it is stored, for other processes to decode."""
+    """What `read_parts` streams, for tagging: mail is as stored, for other processes to decode."""
+    choices["labelled"] = False
     for source, name, options in _inputs(paths, True, choices):
         yield from mail.raw_messages(source) if name == "mail" else _read(source, name, options)
 
@@ -91,6 +94,8 @@ def _inputs(
         token_column=next(iter(tokens), None),
         streaming=streaming,
         label_names=_columns(choices.get("label_names")),
+        labelled=choices.get("labelled", True),
+        predicted=choices.get("predicted", False),
     )
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     places = [Path(path) for path in listed]

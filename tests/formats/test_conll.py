@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -6,6 +7,8 @@ import polycrf
 from polycrf import InputError, InputWarning
 from polycrf.corpus import Scheme
 from polycrf.corpus.summary import summarise
+from polycrf.evaluation import compare, compare_characters
+from polycrf.predictions import read_predictions
 
 CLEAN = "Zoë NNP B-PER\nLee NNP I-PER\nwon VBD O\n\n# # O\n#tag NN O\nOslo NNP B-LOC\n"
 TABBED = CLEAN.replace(" ", "\t")
@@ -116,14 +119,78 @@ def test_sentence_numbers_are_not_taken_for_tokens(read):
         read("7\ta\tO\n" * 3 + "8\tb\tB-X\n" * 3)
 
 
-def test_a_zero_for_o_is_reported(read):
-    with pytest.warns(InputWarning, match=":3: the label '0'"):
-        read(CLEAN.replace("VBD O", "VBD 0"))
+def test_a_label_with_no_prefix_is_reported(read):
+    with pytest.warns(InputWarning, match=":3: the label 'LOC'"):
+        read(CLEAN.replace("VBD O", "VBD LOC"))
+
+
+PAIRS = "Zoë\tB-PER\nLee\tI-PER\nwon\tO\nit\tO\n\n#\tO\n1\tO\nis\tO\nAnn\tB-PER\n"
 
 
 @pytest.mark.parametrize(
     "text",
-    ["Plan B\n", "Hi Ann\n\nSee you\nlater on\n\nBest wishes\n", "Send an e-mail\n", "a\nb\n"],
+    [
+        *(PAIRS.replace("\tO", f"\t{mark}") for mark in ("0", "_", "-", "", "o")),
+        PAIRS.replace("won\tO", "won\t0"),
+        PAIRS.replace("Ann\tB-PER", "Ann\tb-per"),
+        re.sub(r"([BI])-PER", r"PER-\1", PAIRS),
+        PAIRS.replace("\t", "|"),
+    ],
+)
+def test_other_spellings_of_labels_give_the_same_corpus(read, text):
+    assert read(text, "data.conll") == read(PAIRS)
+
+
+def test_unfamiliar_headings_are_no_token(read):
+    with pytest.warns(InputWarning, match=":1: left out as a title"):
+        assert read("Wort\tKlasse\n" + PAIRS) == read(PAIRS)
+    with pytest.warns(InputWarning, match=":1: the label 'PER'"):
+        assert read("Jo\tPER\n" + PAIRS).words[0] == "Jo"
+
+
+def test_types_match_across_files_in_any_letter_case(read):
+    upper, lower = read(PAIRS), read(PAIRS.lower())
+    assert summarise(upper + lower)["entity_types"] == {"PER": 4}
+    assert compare(lower, upper.labels).entity.f1 == 1
+    assert (
+        compare_characters(lower.documents, lower.with_labels(upper.labels).documents).exact.f1 == 1
+    )
+
+
+def test_a_last_column_of_nested_entities_is_not_taken_in_silence(read, tmp_path):
+    nested = re.sub(r"(?m)(?<=.)$", "\tO", PAIRS)
+    with pytest.raises(InputError, match="--label-column 2"):
+        read(nested)
+    assert read(nested, labelled=False).token_count == 8
+    gold = read(nested, label_column=2)
+    assert compare(gold, read_predictions(tmp_path / "data.txt", gold).labels).entity.recall == 0
+
+
+def test_plain_tags_can_be_predicted_as_spans(read, tmp_path):
+    gold = read("Jo NNP\nLee NNP\nran VBD\n", "gold.conll")
+    spans = [[0, 2, "NNP"], [3, 6, "NNP"], [7, 10, "NN"]]
+    (tmp_path / "out.jsonl").write_text(json.dumps({"text": "Jo Lee ran", "spans": spans}))
+    assert compare(gold, read_predictions(tmp_path / "out.jsonl", gold).labels).accuracy == 2 / 3
+
+
+def test_numbered_labels_are_reported(read):
+    with pytest.warns(InputWarning, match="--label-names"):
+        read("Jo 1\nran 0\n", "data.conll")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Plan B\n",
+        "Hi Ann\n\nSee you\nlater on\n\nBest wishes\n",
+        "Send an e-mail\n",
+        "a\nb\n",
+        "Ann Lee is type O\nBob Ray is type O\n",
+        "Take I-95 north with Greg\nThen I-80 west to Susan\n",
+        "Austin TX\nDallas TX\nBoston MA\nSalem MA\n",
+        "Ann\tSales\nBob\tLegal\n\nDee\tSales\nEd\tLegal\n",
+        "Dear Greg,\nword, class\nare the headings.\nSusan\n",
+    ],
 )
 def test_prose_is_not_taken_for_columns(read, text):
     assert read(text).documents[0].text == text
@@ -133,7 +200,7 @@ def test_prose_is_not_taken_for_columns(read, text):
     ("name", "expected"),
     [
         ("wnut17/train.conll", {"sentences": 3394, "tokens": 62730, "entities": 1975}),
-        ("btc/test.conll", {"entities": 4376}),
+        ("btc/test.conll", {"sentences": 2000, "entities": 4376}),
         ("tweebank/train.conll", {"sentences": 1639, "tokens": 24753}),
         ("uner-ewt/train.iob2", {"sentences": 12543, "tokens": 204579, "entities": 7005}),
         ("conll2003/train.conll", {"documents": 946, "tokens": 203621, "entities": 23499}),

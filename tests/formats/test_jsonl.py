@@ -36,6 +36,9 @@ def read(tmp_path):
         {"text": TEXT, "spans": [{"start": 3, "end": 6, "text": "Ann", "label": "PER"}]},
         [TEXT, {"entities": [[2, 5, "PER"]]}],
         {"tokens": TEXT.split(), "ner_tags": ["O", "B-PER", "O"]},
+        {"text": TEXT.split(), "labels": ["O", "B-PER", "O"]},
+        {"tokens": TEXT.split(), "pos_tags": ["X", "N", "V"], "bio": ["O", "B-PER", "O"]},
+        {"tokens": TEXT.split(), "ner_tags": [0, 1, 0], "ner_names": ["O", "B-PER", "O"]},
         json.dumps([OURS], indent=2),
         json.dumps(OURS, indent=2),
         "\ufeff\r\n" + json.dumps(OURS) + "\r\n\r\n",
@@ -68,6 +71,22 @@ def test_numbered_tags_need_names(read):
     corpus = read(record, label_names="O,B-PER")
     assert (corpus.labels.strings(), corpus.documents[0].id) == (["B-PER", "O"], "7")
     assert list(corpus.columns["pos"]) == read(record, label_column="pos").labels.strings()
+
+
+def test_numbered_tags_are_no_hindrance_to_tagging(read):
+    corpus = read({"tokens": ["Jo", "ran"], "ner_tags": [1, 0]}, labelled=False)
+    assert (list(corpus.words), corpus.labels, corpus.columns) == (["Jo", "ran"], None, {})
+
+
+def test_tokenised_records_may_differ_in_their_fields(read):
+    corpus = read(
+        {"tokens": ["Jo"], "tags": ["B-PER"], "topic": "x"},
+        {"tokens": ["a", "b"], "pos": ["D", "N"], "tags": ["O", "O"]},
+        {"tokens": ["c"], "tags": None},
+    )
+    assert corpus.labels.strings() == ["B-PER", "O", "O", "?"]
+    assert list(corpus.columns["pos"]) == ["_", "D", "N", "_"]
+    assert [document.meta for document in corpus.documents] == [{"topic": "x"}, {}, {}]
 
 
 def test_half_an_emoji_keeps_the_offsets(read):

@@ -150,3 +150,21 @@ def tokens_in(ranges: Integers) -> NDArray[np.int64]:
 def owners_of(ranges: Integers) -> NDArray[np.int64]:
     """For each index of `tokens_in(ranges)`, the number of its range."""
     return np.repeat(np.arange(len(ranges), dtype=np.int64), lengths_of(ranges))
+
+
+def merge_neighbours(ranges: Ranges) -> Ranges:
+    """`ranges`, with those that follow on directly made one."""
+    edge = np.ones(len(ranges) + 1, bool)
+    edge[1:-1] = ranges[1:, 0] != ranges[:-1, 1]
+    return np.stack([ranges[edge[:-1], 0], ranges[edge[1:], 1]], axis=1)
+
+
+def clip(ranges: Ranges, windows: Ranges) -> tuple[Ranges, NDArray[np.int64], NDArray[np.int64]]:
+    """The pieces of ordered `ranges` inside each window, and each piece's range and window."""
+    low = np.searchsorted(ranges[:, 1], windows[:, 0], side="right")
+    high = np.maximum(low, np.searchsorted(ranges[:, 0], windows[:, 1]))
+    met = np.stack([low, high], axis=1)
+    origin, window = tokens_in(met), owners_of(met)
+    pieces = np.clip(ranges[origin], windows[window, :1], windows[window, 1:])
+    kept = lengths_of(pieces) > 0
+    return pieces[kept], origin[kept], window[kept]

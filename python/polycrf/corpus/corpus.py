@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from polycrf.corpus.columns import (
     Lazy,
     Ranges,
     chained,
+    clip,
     lengths_of,
+    merge_neighbours,
     owners_of,
     picked,
     ranges_of,
@@ -81,9 +84,11 @@ class Corpus:
             if isinstance(sentence, str):
                 raise InputError("a sentence must be a list of words or of (word, label) pairs")
             listed.append(list(sentence))
-        rows = [(t,) if isinstance(t, str) else t for sentence in listed for t in sentence]
+        rows: list[Any] = list(chain.from_iterable(listed))
         try:
-            table = [Column.of(cells) for cells in zip(*rows, strict=True)] or [Column.of([])]
+            (is_word,) = {issubclass(kind, str) for kind in set(map(type, rows))} or {True}
+            (width,) = {0} if is_word else set(map(len, rows))
+            table = [Column.of(map(itemgetter(n), rows)) for n in range(width)] or [Column.of(rows)]
             if not all(isinstance(value, str) for column in table for value in column.values):
                 raise TypeError
         except (TypeError, ValueError):
@@ -262,7 +267,7 @@ class Corpus:
         if by == "document":
             runs, owners = extents[chosen], chosen
         else:
-            runs, owners, _ = _clip(extents, _merge_neighbours(self.sequences[by][chosen]))
+            runs, owners, _ = clip(extents, merge_neighbours(self.sequences[by][chosen]))
         tokens, lengths = tokens_in(runs), lengths_of(runs)
         placed = ranges_of(lengths)
         cut = (runs != extents[owners]).any(axis=1)
@@ -272,12 +277,12 @@ class Corpus:
 
         def document(index: int) -> Document:
             whole = self.documents[int(owners[index])]
-            return _excerpt(whole, *windows[index].tolist()) if cut[index] else whole
+            return whole.excerpt(*windows[index].tolist()) if cut[index] else whole
 
         sequences, origins = {"document": placed}, {"document": owners}
         for name, ranges in self.sequences.items():
             if name != "document":
-                pieces, origins[name], run = _clip(ranges, runs)
+                pieces, origins[name], run = clip(ranges, runs)
                 sequences[name] = pieces + (placed - runs)[run]
         return Corpus(
             Lazy(len(runs), document),
@@ -398,39 +403,3 @@ def _join_threads(parts: Sequence[Corpus], documents: Sequence[Document]) -> dic
                 ]
             )
     return threads
-
-
-def _merge_neighbours(ranges: Ranges) -> Ranges:
-    """`ranges`, with those that follow on directly made one."""
-    edge = np.ones(len(ranges) + 1, bool)
-    edge[1:-1] = ranges[1:, 0] != ranges[:-1, 1]
-    return np.stack([ranges[edge[:-1], 0], ranges[edge[1:], 1]], axis=1)
-
-
-def _clip(ranges: Ranges, windows: Ranges) -> tuple[Ranges, NDArray[np.int64], NDArray[np.int64]]:
-    """The pieces of ordered `ranges` inside each window, and each piece's range and window."""
-    low = np.searchsorted(ranges[:, 1], windows[:, 0], side="right")
-    high = np.maximum(low, np.searchsorted(ranges[:, 0], windows[:, 1]))
-    met = np.stack([low, high], axis=1)
-    origin, window = tokens_in(met), owners_of(met)
-    pieces = np.clip(ranges[origin], windows[window, :1], windows[window, 1:])
-    kept = lengths_of(pieces) > 0
-    return pieces[kept], origin[kept], window[kept]
-
-
-def _excerpt(document: Document, start: int, end: int) -> Document:
-    def within(marks: Sequence[Any] | None) -> list[Any] | None:
-        if marks is None:
-            return None
-        return [
-            replace(mark, start=max(mark.start, start) - start, end=min(mark.end, end) - start)
-            for mark in marks
-            if mark.start < end and mark.end > start
-        ]
-
-    return replace(
-        document,
-        text=document.text[start:end],
-        spans=within(document.spans),
-        reviewed=within(document.reviewed),
-    )

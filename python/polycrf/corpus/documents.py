@@ -1,7 +1,7 @@
 """A text, and what is known about it in character offsets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -53,3 +53,22 @@ class Document:
         if not isinstance(headers, dict):
             return {}
         return {name: value for name, value in headers.items() if isinstance(value, str)}
+
+    def excerpt(self, start: int, end: int) -> "Document":
+        """The document of this stretch of the text, with the marks that reach into it."""
+
+        def within(marks: Sequence[Any] | None) -> list[Any] | None:
+            if marks is None:
+                return None
+            return [
+                replace(mark, start=max(mark.start, start) - start, end=min(mark.end, end) - start)
+                for mark in marks
+                if mark.start < end and mark.end > start
+            ]
+
+        return replace(
+            self,
+            text=self.text[start:end],
+            spans=within(self.spans),
+            reviewed=within(self.reviewed),
+        )

@@ -1,6 +1,6 @@
 """A label for each token, where a label may be unknown or one of a set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -111,6 +111,22 @@ class Labels:
         ids = np.where(self.known, ids, self.ids + (len(names) - len(self.names)))
         return Labels(names, ids, scheme, self._sets_over(names))
 
+    def spelled_like(self, names: Iterable[str]) -> "Labels":
+        """These labels, with each type that `names` has only in another letter case spelled so."""
+        given = {split_label(name)[1] for name in names}
+        own = {split_label(name)[1] for name in self.names}
+        spelling = {name.lower(): name for name in sorted(given - own)}
+
+        def respelled(name: str) -> str:
+            type_name = split_label(name)[1]
+            if type_name in given:
+                return name
+            return name.removesuffix(type_name) + spelling.get(type_name.lower(), type_name)
+
+        new = tuple(map(respelled, self.names))
+        changed = new != self.names and len(set(new)) == len(new)
+        return replace(self, names=new) if changed and self.scheme is not Scheme.PLAIN else self
+
     def with_names(self, names: Sequence[str]) -> "Labels":
         """The same labels numbered by `names`, which must hold all of this dictionary."""
         number = {name: index for index, name in enumerate(names)}
@@ -138,8 +154,16 @@ class Labels:
 def join_labels(parts: Sequence[tuple[Labels | None, Integers, int]]) -> Labels | None:
     """Labels end to end, from each part's labels, sentences and number of tokens.
 
-    Parts in different schemes all become IOB2. The tokens of an unlabelled part are unknown.
+    Parts in different schemes all become IOB2, and a type keeps the letter case that it has first.
+    The tokens of an unlabelled part are unknown.
     """
+    seen: set[str] = set()
+    parts = list(parts)
+    for index, (labels, sentences, count) in enumerate(parts):
+        if labels is not None:
+            labels = labels.spelled_like(seen)
+            parts[index] = labels, sentences, count
+            seen.update(labels.names)
     given = [labels for labels, _, _ in parts if labels is not None]
     if not given:
         return None

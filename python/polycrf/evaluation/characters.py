@@ -31,6 +31,7 @@ def compare_characters(
     if len(gold) != len(predicted):
         raise InputError(f"{len(predicted):,} predicted documents for {len(gold):,} gold ones")
     numbers: dict[str, int] = {}
+    names: dict[int, str] = {}
     rows: tuple[set[tuple[int, int, int]], ...] = (set(), set())
     offset, labelled = 0, False
     for truth, guess in zip(gold, predicted, strict=True):
@@ -46,13 +47,14 @@ def compare_characters(
                 if trim:
                     start, end = trimmed(truth.text, start, end)
                 if start < end and (document is truth or _checked(truth, start, end, span.label)):
-                    number = numbers.setdefault(span.label, len(numbers))
+                    number = numbers.setdefault(span.label.lower(), len(numbers))
+                    names.setdefault(number, span.label)
                     side.add((offset + start, offset + end, number))
         offset += len(truth.text)
     if not labelled:
         raise InputError("there are no gold labels to score against")
     ours, theirs = (Entities(*np.array(list(side), np.int64).reshape(-1, 3).T) for side in rows)
-    return EntityScores.match(ours, theirs, list(numbers))
+    return EntityScores.match(ours, theirs, list(names.values()))
 
 
 def _checked(gold: Document, start: int, end: int, label: str) -> bool:

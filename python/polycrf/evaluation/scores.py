@@ -102,7 +102,7 @@ class Scorer:
             raise InputError(f"{len(predicted):,} predictions for {len(self._gold):,} gold tokens")
         scored = predicted.known & (predicted.ids >= 0)
         self._check_kind(predicted)
-        predicted = self._comparable(predicted)
+        predicted = self._comparable(predicted).spelled_like(self._gold.names)
         names = tuple(sorted({*self._gold.names, *predicted.names}, key=label_order))
         gold, guesses = self._gold.with_names(names), predicted.with_names(names).ids
         truth = _judged(gold, guesses, scored) if len(gold.sets) else gold.ids

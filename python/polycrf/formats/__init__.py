@@ -49,7 +49,7 @@ def sources_in(source: Source, input_format: str | None = None) -> Iterator[tupl
     else:
         raise source.error(
             "this is not a text file in a format that polycrf reads: unpack it if it is"
-            " compressed, or save it as UTF-8 text"
+            ' compressed, and save it as UTF-8 text if it is UTF-16 ("Unicode") or a document'
         )
 
 
@@ -73,7 +73,7 @@ def _in_folder(folder: Source, input_format: str | None) -> Iterator[tuple[Sourc
         if name:
             yield Source.of(path), name
         else:
-            warnings.warn(f"{path}: left out, as it is not text", InputWarning, stacklevel=2)
+            warnings.warn(f"{path}: left out, as it is not UTF-8 text", InputWarning, stacklevel=2)
 
 
 def _parts(
@@ -90,5 +90,5 @@ def _parts(
     for path in folder.entries():
         if path.is_dir():
             yield from _parts(Source.of(path), input_format, seen)
-        elif path.is_file():
+        elif path.is_file() and (path.suffix or path.stat().st_size):  # not an empty mailbox
             yield path, input_format or recognise(Source.of(path))

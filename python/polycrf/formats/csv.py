@@ -45,7 +45,9 @@ def recognises(source: Source) -> bool:
     if (header := _header(lines, _WORDS)) and header.find(_LABELS + _SENTENCES) is not None:
         # With tabs, and empty rows between sentences, it is CoNLL under a header.
         is_conll = header.separator == "\t" and header.find(_SENTENCES) is None
-        return source.suffix == ".csv" or not is_conll
+        rows = [line for line in lines[header.line :] if line.strip()]
+        is_table = 2 * sum(header.separator in row for row in rows) >= len(rows)
+        return source.suffix == ".csv" or (is_table and not is_conll)
     filled = [line for line in lines if line.strip()]
     return source.suffix == ".csv" and any(
         2 * sum(separator in line for line in filled) > len(filled) for separator in ",;"
@@ -75,6 +77,10 @@ def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
     header, word = _layout(source, lines, options)
     table, numbers, after_gap = _table(source, lines, header)
     sentence, document = header.find(_SENTENCES), header.find(_DOCUMENTS)
+    if sentence is None and (numbered := header.find(("id",))) is not None:
+        # An id that stays the same over several rows is the sentence's.
+        repeats = 2 * _beginnings(table[numbered]).sum() <= len(numbers)
+        sentence = numbered if repeats and not after_gap[1:].any() else None
     chosen = _label_columns(source, header, table, {word, sentence, document}, options)
 
     kept = np.flatnonzero(_filled(table[word]))
@@ -104,7 +110,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Corpus]:
             Document(table[document][rows[first]], "", source=source.name, line=int(numbers[first]))
             for first in documents[:, 0].tolist()
         ]
-    tags = [_with_outside(table[index].take(kept)) for index in chosen]
+    tags = [table[index].take(kept) for index in chosen]
     labels = read_labels(tags, sentences, numbers, source, options)
     columns = {
         name: table[index].take(kept)
@@ -234,11 +240,6 @@ def _label_columns(
     if len(prefixed) > 1:
         names = " or ".join(header.names[index] for index in prefixed)
         raise source.error(f"choose the labels with --label-column: {names}", header.line)
-    return prefixed
-
-
-def _with_outside(column: Column) -> Column:
-    """Where only the entities were filled in, an empty cell is O."""
-    if OUTSIDE in column.values or not has_prefixes(filter(None, column.values)):
-        return column
-    return column.map(lambda label: label or OUTSIDE)
+    return (
+        prefixed or [i for i in free if 2 * _holding(table[i], OUTSIDE).sum() > len(table[i])][-1:]
+    )

@@ -15,7 +15,15 @@ from polycrf.errors import InputError, InputWarning
 
 HEAD_BYTES = 1 << 16
 _PAPERWORK = re.compile(
-    r"\..*|__MACOSX|(README|LICEN[CS]E|COPYING|NOTICE)(\.\w+)?|Thumbs\.db|desktop\.ini", re.I
+    r"""
+    \..* | __MACOSX | Thumbs\.db | desktop\.ini | .*~ | ~\$.*  # hidden files, backups and locks
+    | README(\.\w+)? | (LICEN[CS]E|COPYING)\.(txt|md|rst)
+    | (?-i: LICEN[CS]E | COPYING | NOTICE ) (\.(txt|md|rst))?
+    | dataset_(infos?|dict)\.json  # Hugging Face's
+    | .*\.msf | (msgFilterRules|popstate)\.dat | (filter|junk)log\.html  # Thunderbird's
+    | dovecot[-.][\w.-]+ | maildirfolder | maildirsize  # a Maildir's
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -51,7 +59,12 @@ class Source:
 
     def entries(self) -> list[Path]:
         """What a folder holds, in order of name, without hidden files and paperwork."""
-        return sorted(path for path in self.path.iterdir() if not _PAPERWORK.fullmatch(path.name))
+        return sorted(
+            path
+            for path in self.path.iterdir()
+            # A Maildir's subfolders have names such as .Sent.
+            if not _PAPERWORK.fullmatch(path.name) or (path / "cur").is_dir()
+        )
 
     def text(self) -> str:
         """The whole file, with its line ends as they are and no byte-order mark."""
@@ -101,6 +114,10 @@ class ReadOptions:
     streaming: bool = False
     label_names: Sequence[str] = ()
     """What labels that are numbers stand for, from 0."""
+    labelled: bool = True
+    """False if the labels will not be used, so that no fault in them matters."""
+    predicted: bool = False
+    """Whether the labels are predictions, which stand last however few entities they mark."""
 
     @property
     def unlabelled(self) -> bool:

@@ -1,6 +1,7 @@
 """What the formats with tokens in columns share: quoted cells, and labels from columns."""
 
 import csv
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from polycrf.formats.source import ReadOptions, Source
 
 JOINER = "+"
 """What stands between the parts of a label that comes from several columns."""
+
+_SUFFIXED = re.compile(r"(.{2,})[-_]([BIES])")
 
 
 def split_quoted(line: str, separator: str) -> list[str]:
@@ -37,8 +40,9 @@ def read_labels(
     def line_of(column: Column, value: str) -> int:
         return int(lines[(column.ids == column.values.index(value)).argmax()])
 
-    if not columns:
+    if not columns or not options.labelled:
         return None
+    columns = list(map(_with_outside, columns))
     for column in columns:
         if "" in column.values:
             raise source.error(
@@ -59,6 +63,12 @@ def read_labels(
                     line_of(column, value),
                 )
         column = column.map(lambda value: names.get(value, value))
+    elif all(map(str.isdecimal, column.values)) and len(column):
+        source.warn(
+            "the labels are numbers, and so are read as plain tags: if they mark entities, give"
+            " their names in order, as in --label-names O,B-PER,I-PER"
+        )
+    column = _in_usual_spelling(column)
     others = set(column.values) - {UNKNOWN}
     marked = has_prefixes(others)
     strays = sorted(value for value in others if not split_label(value)[0]) if marked else []
@@ -69,6 +79,36 @@ def read_labels(
             line_of(column, strays[0]),
         )
     return Labels.of(column, sentences, UNKNOWN if marked or others <= {OUTSIDE} else None)
+
+
+def _with_outside(column: Column) -> Column:
+    """Among entity labels a zero is O, and so is a blank or a dash if only entities are marked."""
+    marks = {"0"} if {OUTSIDE, "o"} & set(column.values) else {"0", "", "-", "_"}
+    if marks.isdisjoint(column.values) or not has_prefixes(set(column.values) - marks - {UNKNOWN}):
+        return column
+    return column.map(lambda label: OUTSIDE if label in marks else label)
+
+
+def _in_usual_spelling(column: Column) -> Column:
+    """Entity labels with a capital prefix in front, and each type in its commonest letter case."""
+    marks = set(column.values) - {OUTSIDE, "o", UNKNOWN}
+    if marks and all(map(_SUFFIXED.fullmatch, marks)) and not has_prefixes(marks):
+        column = column.map(lambda label: _SUFFIXED.sub(r"\2-\1", label))
+    if not has_prefixes(set(column.values) - {UNKNOWN}):
+        return column
+    spelling: dict[str, str] = {}
+    counts = np.bincount(column.ids, minlength=len(column.values))
+    for index in np.argsort(-counts, kind="stable").tolist():
+        type_name = split_label(column.values[index])[1]
+        spelling.setdefault(type_name.lower(), type_name)
+
+    def respelled(label: str) -> str:
+        prefix, type_name = split_label(label)
+        if not prefix:
+            return label
+        return prefix + label[1:2] + spelling[type_name.lower()]
+
+    return column.map(respelled)
 
 
 def _crossed(left: Column, right: Column) -> Column:

@@ -8,7 +8,9 @@ from polycrf.formats.source import ReadOptions, Source
 
 def recognises(source: Source) -> bool:
     """Whether this is a file of text."""
-    return not source.is_folder and "\0" not in source.head and not source.head.startswith("%PDF-")
+    if source.is_folder or source.head.startswith(("%PDF-", "{\\rtf")):
+        return False
+    return "\0" not in source.head
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from polycrf.corpus import Column
 from polycrf.corpus.columns import Integers
 from polycrf.corpus.labels import UNKNOWN
-from polycrf.corpus.schemes import OUTSIDE, has_prefixes
+from polycrf.corpus.schemes import OUTSIDE, has_prefixes, split_label
 from polycrf.formats.conll.lines import is_entity_label
 from polycrf.formats.source import ReadOptions, Source
 
@@ -117,7 +118,26 @@ def find_layout(
             free,
         )
         labels = next((found[-1:] for found in preferences if found), [])
+        if options.labelled and not options.predicted and not preferences[0]:
+            for outer, inner in pairwise(marking[-2:]):
+                if _is_nested(columns[inner], columns[outer]):
+                    raise source.error(
+                        f"columns {outer + 1} and {inner + 1} both hold entity labels, and the last"
+                        f" marks few or none: choose one, as in --label-column {outer + 1}"
+                    )
     return Layout(known, token, labels, None if index in (token, *labels) else index)
+
+
+def _is_nested(inner: Column, outer: Column) -> bool:
+    """Whether `inner` marks far fewer entities than `outer`, of its types, as in GermEval."""
+
+    def marks(column: Column) -> tuple[set[str], int]:
+        types = [split_label(value)[1] for value in column.values]
+        return set(types) - {""}, int(np.array(types, object).astype(bool)[column.ids].sum())
+
+    (types, count), (outer_types, outer_count) = marks(inner), marks(outer)
+    related = not types.isdisjoint(outer_types) or (not types and "NP" not in outer_types)
+    return related and 3 * count < outer_count
 
 
 def _counts_tokens(column: Column, sentence_starts: Integers) -> bool:

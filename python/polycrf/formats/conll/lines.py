@@ -30,6 +30,7 @@ _LABEL = r"(O|[BIESLU]-[\w-]+)"
 _SHEET_ROWS = {
     ",": re.compile(rf', ?"?{_LABEL}"?,*$'),
     ";": re.compile(rf'; ?"?{_LABEL}"?;*$'),
+    "|": re.compile(rf"\|{_LABEL}$"),
     "\t": re.compile(rf'\t"{_LABEL}"$'),
 }
 _SPECIAL = np.array([ord(character) for character in "#-\ufeff"], np.uint32)
@@ -86,10 +87,16 @@ def recognises(source: Source) -> bool:
     )
     width, count = Counter(map(len, rows)).most_common(1)[0]
     if labelled > 0.6 * len(rows):
-        return count > 1 or width == 2
+        # Some lines of prose hold an O, so a few rows must show more than that.
+        typed = any(_is_typed(cell) for row in rows for cell in row)
+        if "\t" in source.head or count > 4 or (count > 1 and (typed or width == 2)):
+            return True
+        return typed and width == 2
     if count < 0.9 * len(rows) or len(rows) < 4:
         return False
     # Plain tags, or none: even columns, and either sentences or a column of few values.
+    if source.suffix != ".tsv" and width <= 4 and all(row[0][0].isupper() for row in rows):
+        return False  # A list of names, and no running text.
     sentences = 0 < lines.count("") <= len(rows) / 2
     if width == 1:
         return sentences and len(rows) >= 20 and max(len(row[0]) for row in rows) < 60
@@ -102,7 +109,7 @@ def recognises(source: Source) -> bool:
 
 
 def _is_typed(cell: str) -> bool:
-    return is_entity_label(cell) and len(cell) > 2 and cell.lower() != "e-mail"
+    return is_entity_label(cell) and cell[2:3].isalpha() and cell.lower() != "e-mail"
 
 
 def read_lines(source: Source) -> Lines:
@@ -119,11 +126,17 @@ def read_lines(source: Source) -> Lines:
         plain = kinds == Kind.ROW
     tabs = _count(lines, "\t")
     tabbed = bool(2 * counts[plain & (tabs > 0)].sum() > counts[plain].sum())
+    # Where only the entities are labelled, most lines are a token and a tab.
+    sparse = False
+    if not tabbed and tabs[plain].any():
+        ended = (_count(text.values, "\t") > 0) & (_count(lines, " ") == 0)
+        tabbed = sparse = bool(2 * counts[plain & ended].sum() > counts[plain].sum())
     rows = lines
     if not tabbed:
         rows = _tabbed(lines)
         tabs = _count(rows, "\t")
     width = int(np.bincount(tabs[plain], counts[plain], 1).argmax()) + 1
+    width += sparse
     if width > MAX_COLUMNS:
         raise source.error(
             f"the lines have {width:,} columns, and the limit is {MAX_COLUMNS:,}: if this is"
@@ -133,7 +146,7 @@ def read_lines(source: Source) -> Lines:
     if hashed:
         known = {row.rpartition("\t")[2] for row in compress(rows, plain.tolist())}
         for index in hashed:
-            if _is_comment(lines[index], width, tabbed, known):
+            if _is_comment((text.values if sparse else lines)[index], width, tabbed, known):
                 kinds[index] = Kind.COMMENT
     rows = list(rows)
     for index in np.flatnonzero((kinds == Kind.ROW) & (tabs != width - 1)).tolist():
@@ -151,7 +164,13 @@ def read_lines(source: Source) -> Lines:
         if tabbed and " " in "".join(column.values):
             column = column.map(lambda cell: cell.strip(" ") or cell)
         columns.append(Column(column.values, column.ids[row_of]))
-    return Lines(Column(lines, text.ids), kinds.astype(np.int8)[text.ids], columns, tabbed)
+    line_kinds = kinds.astype(np.int8)[text.ids]
+    if tabbed and " \n" in text.values:
+        # A token of a space and a line end, as in some posts, leaves its label on the next line.
+        for line in np.flatnonzero(text.ids[:-1] == text.values.index(" \n")).tolist():
+            if line_kinds[line + 1] == Kind.ROW and text[line + 1][0] == "\t":
+                line_kinds[line] = Kind.COMMENT
+    return Lines(Column(lines, text.ids), line_kinds, columns, tabbed)
 
 
 def _distinct_lines(source: Source) -> Column:

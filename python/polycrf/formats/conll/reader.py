@@ -7,6 +7,7 @@ import numpy as np
 
 from polycrf.corpus import Column, Corpus, Document
 from polycrf.corpus.columns import Integers, Lazy, Ranges, ranges_between, ranges_of
+from polycrf.corpus.schemes import has_prefixes, split_label
 from polycrf.formats.conll.layout import find_layout, holds_entities, is_header
 from polycrf.formats.conll.lines import SETTING, Kind, Lines, is_entity_label, read_lines
 from polycrf.formats.source import ReadOptions, Source
@@ -101,6 +102,8 @@ def _without_heading(lines: Lines, source: Source) -> tuple[Lines, list[str] | N
             wordy = len(lines.text[line].split()) > (1 if lines.tabbed else width)
             if wordy or kinds[line + 1] not in (Kind.ROW, Kind.RAGGED):
                 end = line + 1
+        if not end and marked and _is_heading(top[0], lines):
+            end = top[0] + 1
         if end:
             source.warn(f"left out as a title: {lines.text[top[0]][:60]!r}", top[0] + 1)
     for line in np.flatnonzero(kinds[: top[0] if top else 0] == Kind.COMMENT)[:20]:
@@ -114,6 +117,20 @@ def _without_heading(lines: Lines, source: Source) -> tuple[Lines, list[str] | N
     if skipped:
         columns = [column.take(np.arange(skipped, len(column))) for column in columns]
     return replace(lines, kinds=kinds, columns=columns), names
+
+
+def _is_heading(line: int, lines: Lines) -> bool:
+    """Whether the first row has, above prefixed labels, a word that is no label or type."""
+    cells = lines.cells(line)
+    if lines.kinds[line] != Kind.ROW or any(map(is_entity_label, cells)):
+        return False
+    for cell, column in zip(cells, lines.columns, strict=False):
+        others = set(column.values) - {cell}
+        if holds_entities(column) and has_prefixes(others):
+            types = {split_label(label)[1].lower() for label in others}
+            is_word = len(cell) > 1 and cell.lower() not in types
+            return is_word and _are_words(cells, lines)
+    return False
 
 
 def _are_words(cells: Sequence[str], lines: Lines) -> bool:

@@ -48,7 +48,8 @@ def _accepted(source: Source, options: ReadOptions) -> Iterator[Record]:
     unseen = set() if options.unlabelled else set(options.label_columns)
     record = None
     for record in read_records(source):
-        unseen = {name for name in unseen if record.key(name) is None}
+        if unseen:
+            unseen = {name for name in unseen if record.key(name) is None}
         if is_refused(record):
             refused.append(record.line)
         else:

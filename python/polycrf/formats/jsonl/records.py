@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from polycrf.errors import InputError
 from polycrf.formats.source import Source
@@ -20,8 +19,7 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """One JSON object, the line on which it begins, and its number in the file from 1."""
 
     fields: dict[str, Any]
@@ -29,13 +27,12 @@ class Record:
     line: int
     number: int
 
-    @cached_property
-    def _keys(self) -> dict[str, str]:
-        return {key.lower(): key for key, value in self.fields.items() if value is not None}
-
     def key(self, *names: str) -> str | None:
         """The first of `names` that has a value, in the letter case that the record uses."""
-        return next(filter(None, map(self._keys.get, map(str.lower, names))), None)
+        for key in _keys_named(tuple(self.fields), names):
+            if self.fields[key] is not None:
+                return key
+        return None
 
     def get(self, *names: str) -> Any:
         """The value of `key(*names)`, or None."""
@@ -45,6 +42,12 @@ class Record:
     def error(self, message: str) -> InputError:
         """An error about this record, to raise."""
         return self.source.error(message, self.line)
+
+
+@lru_cache(maxsize=1024)
+def _keys_named(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
+    """The `keys` that are among `names` in any letter case. Most records have the same keys."""
+    return [key for name in names for key in keys if key.lower() == name.lower()]
 
 
 def read_records(source: Source) -> Iterator[Record]:
@@ -62,11 +65,12 @@ def read_records(source: Source) -> Iterator[Record]:
 def _lined(source: Source) -> Iterator[tuple[int, Any]]:
     for number, line in source.lines():
         line = line.rstrip("\r\n")
-        position = _skip(_SPACE, line, 0)
+        position = 0 if line[:1] == "{" else _skip(_SPACE, line, 0)
         while position < len(line) and not line.startswith(("#", "//"), position):
             value, position = _parse(line, position, source, number)
             yield number, value
-            position = _skip(_GAP, line, position)
+            if position < len(line):
+                position = _skip(_GAP, line, position)
 
 
 def _spread(source: Source) -> Iterator[tuple[int, Any]]:

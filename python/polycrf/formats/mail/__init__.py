@@ -7,10 +7,13 @@ mailbox, and `decode` makes a document of one message. `read` does both.
 import os
 import warnings
 from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 
 from polycrf.corpus import Document
 from polycrf.errors import InputError, InputWarning
+from polycrf.formats.mail.limits import MAX_MESSAGE_BYTES
 from polycrf.formats.mail.mailboxes import RawMessage, is_mail, split_messages
 from polycrf.formats.source import ReadOptions, Source
 
@@ -25,7 +28,7 @@ __all__ = [
     "recognises",
 ]
 
-_SUFFIXES = (".eml", ".mbox", ".mbx")
+_SUFFIXES = (".eml", ".emlx", ".mbox", ".mbx")
 _HEAD_BYTES = 1 << 16
 
 
@@ -121,7 +124,13 @@ def charset_problem(message: Document) -> str | None:
 
 
 def _is_maildir(folder: Path) -> bool:
-    return (folder / "cur").is_dir() and any((folder / name).is_dir() for name in ("new", "tmp"))
+    """Whether it has cur/ beside new/ or tmp/, or else mail in it: archives drop empty folders."""
+    if not (folder / "cur").is_dir():
+        return False
+    if any((folder / name).is_dir() for name in ("new", "tmp")):
+        return True
+    files = (path for path in Source.of(folder / "cur").entries() if path.is_file())
+    return any(is_mail(Source.of(path).head.encode()) for path in islice(files, 1))
 
 
 def _in_file(source: Source, single: bool = False) -> Iterator[RawMessage]:
@@ -131,7 +140,13 @@ def _in_file(source: Source, single: bool = False) -> Iterator[RawMessage]:
 
     try:
         with gzip.open(source.path) if source.suffix == ".gz" else source.path.open("rb") as stream:
-            yield from split_messages(stream, source.name, single)
+            if source.suffix == ".emlx" and (size := stream.readline(32).strip()).isdigit():
+                # Apple Mail puts the message's size before it, and its own notes after it.
+                content = BytesIO(stream.read(min(int(size), MAX_MESSAGE_BYTES + 1)))
+                yield from split_messages(content, source.name, single=True)
+            else:
+                stream.seek(0)
+                yield from split_messages(stream, source.name, single)
     except (OSError, EOFError, zlib.error) as error:
         problem = f"it cannot be read ({getattr(error, 'strerror', None) or error})"
         if not single:

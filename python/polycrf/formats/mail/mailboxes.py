@@ -27,6 +27,12 @@ _KNOWN_FIELD = re.compile(
     rb"(?im)^(from|to|cc|date|subject|message-id|received|return-path|delivered-to|mime-version"
     rb"|content-type|dkim-signature|arc-seal|x-[\w-]{1,60}+)[ \t]{0,8}+:"
 )
+# A memo or minutes may open with To, Date and Subject too, but has no address or program's field.
+_SIGN_OF_MAIL = re.compile(
+    rb"(?im)^(?:(?:message-id|return-path|delivered-to|mime-version|content-type|x-[\w-]{1,60}+)"
+    rb"[ \t]{0,8}+:|received: (?:from|by) "
+    rb"|(?:from|to|cc)[ \t]{0,8}+:.*?(?:@|\w at [\w-]++\.\w|=\?))"
+)
 _HEADER_START = re.compile(rb"[A-Za-z][\w.-]{0,99}+[ \t]{0,8}+:")
 
 
@@ -48,7 +54,9 @@ def is_mail(head: bytes) -> bool:
     envelope = _ENVELOPE.match(head)
     header = _HEADER_END.split(head[envelope.end() if envelope else 0 :], 1)[0]
     names = {name.lower() for name in _KNOWN_FIELD.findall(header)}
-    return bool(_HEADER_START.match(header)) and len(names) >= (1 if envelope else 2)
+    if not _HEADER_START.match(header) or len(names) < (1 if envelope else 2):
+        return False
+    return bool(_SEPARATOR.match(b"\n\n" + head[:_LOOKAHEAD], 1) or _SIGN_OF_MAIL.search(header))
 
 
 def split_messages(stream: BufferedIOBase, path: str, single: bool = False) -> Iterator[RawMessage]:
