@@ -111,7 +111,8 @@ def agreement(name, models, X):
         return
     ours, theirs = models
     objectives = [model.training_log_.last_iteration for model in models]
-    loaded = polycrf.load_crf(theirs.modelfile.name)
+    path = Path(theirs.modelfile.name)
+    loaded, size = polycrf.load_crf(path), path.stat().st_size
     labels = [np.array(list(chain(*model.predict(X)))) for model in (theirs, ours, loaded)]
     marginals = [
         np.array([list(token.values()) for token in chain(*model.predict_marginals(X))])
@@ -120,7 +121,7 @@ def agreement(name, models, X):
     print(
         f"  {name}: objective {objectives[1]['loss']:.3f} in {objectives[1]['num']} iterations,"
         f" ours {objectives[0]['loss']:.3f} in {objectives[0]['num']};"
-        f" same labels {np.mean(labels[0] == labels[1]):.3%}; files {theirs.size_:,} and"
+        f" same labels {np.mean(labels[0] == labels[1]):.3%}; files {size:,} and"
         f" {ours.size_:,} bytes; their file: same labels {np.mean(labels[0] == labels[2]):.3%},"
         f" marginals within {np.abs(marginals[0] - marginals[1]).max():.1e}",
         flush=True,
