@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from inspect import signature
+from types import MappingProxyType
 
 import numpy as np
 import pycrfsuite
@@ -67,6 +68,18 @@ def test_every_form_of_a_token_gives_their_attributes():
     for given in (tokens, pycrfsuite.ItemSequence([*tokens[:2], ["p"]])):
         ours, theirs = (k().fit([given], ["abc"]) for k in (CRF, sklearn_crfsuite.CRF))
         assert ours.state_features_ == pytest.approx(theirs.state_features_, abs=1e-3)
+
+
+def test_odd_text_and_other_containers_are_features_too():
+    class Name(str):
+        pass
+
+    odd = {"cut\ud800": "x", "y": "\udc00", Name("n"): Name("m"), b"f": False, "half": 0.5}
+    tokens = [MappingProxyType(odd), ("p", "q"), np.array(["r"])]
+    crf = CRF().fit([tokens], ["abc"])
+    names = [name.replace("\ufffd", "") for name in crf.vocabulary_.names()]
+    assert names == ["cut:x", "y:", "n:m", "f", "half", "p", "q", "r"]
+    assert crf.predict_single(tokens) == ["a", "b", "c"]
 
 
 def test_their_model_file_tags_as_it_does_there(theirs, tmp_path):

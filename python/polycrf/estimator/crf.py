@@ -152,6 +152,12 @@ class CRF(Parameters):
         self, xseq: Tokens, *, allowed: Any = None, forbidden: Forbidden | None = None
     ) -> list[str]:
         """The best labels of one sequence."""
+        fitted = self._required()
+        if allowed is None and forbidden is None and isinstance(fitted.predictor, Single):
+            # On a few tokens, making a request would take a third of the time.
+            store = _core.read_sequences([xseq], fitted.vocabulary, False, dict(fitted.widths))
+            path = _core.best_paths([fitted.predictor.model], store, None, 1)
+            return _core.label_lists(fitted.labels, path, store)[0]
         return self.predict([xseq], allowed=_alone(allowed), forbidden=forbidden)[0]
 
     def predict_marginals(
@@ -266,7 +272,7 @@ class CRF(Parameters):
         return self._fitted
 
     def _required(self) -> Fitted:
-        if fitted := self._current():
+        if fitted := self._fitted or self._current():
             return fitted
         missing = "" if self.model_filename is None else f", and there is no {self.model_filename}"
         raise NotFittedError(f"this CRF has not been fitted{missing}: call fit first")

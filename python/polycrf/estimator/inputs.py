@@ -56,6 +56,8 @@ def read_features(
     grow: bool = False,
 ) -> _core.Store:
     """The store of `X`. Vectors must have their `widths`, to which those of new ones are added."""
+    if isinstance(X, list):
+        return _core.read_sequences(X, vocabulary, grow, widths)
     if isinstance(X, Stacked):
         return _core.read_sequences([X.matrix], vocabulary, grow, widths, X.offsets())
     if hasattr(X, "tocsr") or (

@@ -5,13 +5,13 @@ use std::fmt::Write;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{
-    PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PyMapping, PySet, PyString,
-    PyTuple,
+    PyBytes, PyDict, PyFrozenSet, PyInt, PyList, PyMapping, PySet, PyString, PyTuple,
 };
 
 use super::InputError;
+use super::entries::{Entries, Plain};
 use super::matrices::{as_numbers, as_sparse, with_floats};
-use crate::store::{Builder, MAX_VALUE, Sparse, class_length, unsound_value};
+use crate::store::{Builder, MAX_VALUE, Pending, Sparse, unsound_value};
 
 /// How deep dicts may nest.
 const MAX_DEPTH: usize = 32;
@@ -78,10 +78,11 @@ fn push_rare_text(name: &mut String, object: &Bound<'_, PyAny>) -> Result<(), Fa
     Ok(())
 }
 
-/// Adds items to a builder as bundles.
+/// Adds items to a builder as bundles, the last of them at [`Self::flush`].
 pub struct Items<'a> {
     builder: &'a mut Builder,
-    /// The name being put together.
+    pending: Pending,
+    /// The start of the names that are being put together.
     name: String,
     /// Whether a value of zero counts as seen. It changes no score.
     pub keeps_zeros: bool,
@@ -92,7 +93,13 @@ pub struct Items<'a> {
 impl<'a> Items<'a> {
     /// Adds to `builder`.
     pub fn new(builder: &'a mut Builder) -> Self {
-        Self { builder, name: String::new(), keeps_zeros: true, widths: None }
+        Self {
+            builder,
+            pending: Pending::default(),
+            name: String::new(),
+            keeps_zeros: true,
+            widths: None,
+        }
     }
 
     /// Adds one token's dict, list of names or vector as a bundle.
@@ -111,15 +118,28 @@ impl<'a> Items<'a> {
                 "a token's features must be a dict, a list of names or a NumPy vector, not {found}"
             )));
         }
-        self.builder.end_bundle();
+        self.end_bundle();
         Ok(())
+    }
+
+    #[inline]
+    fn end_bundle(&mut self) {
+        self.pending.end_bundle();
+        if self.pending.is_full() {
+            self.flush();
+        }
+    }
+
+    /// Hands all that has been added to the builder.
+    pub fn flush(&mut self) {
+        self.builder.add_pending(&mut self.pending);
     }
 
     /// Adds a token that is one row of a dense matrix.
     pub fn add_dense_row(&mut self, vector: &[f32]) -> Result<(), Fault> {
         UNNAMED.clone_into(&mut self.name);
         self.add_vector(vector)?;
-        self.builder.end_bundle();
+        self.end_bundle();
         Ok(())
     }
 
@@ -127,7 +147,7 @@ impl<'a> Items<'a> {
     pub fn add_sparse_row(&mut self, matrix: &(Sparse, usize), row: usize) -> Result<(), Fault> {
         UNNAMED.clone_into(&mut self.name);
         self.add_entries(matrix, row, UNNAMED.len())?;
-        self.builder.end_bundle();
+        self.end_bundle();
         Ok(())
     }
 
@@ -141,10 +161,11 @@ impl<'a> Items<'a> {
     /// Adds the name so far, followed by `last`. Its class is the first `class` bytes, if known.
     #[inline(always)]
     fn add_name(&mut self, last: &Bound<'_, PyAny>, class: Option<usize>) -> Result<(), Fault> {
-        let prefix = self.name.len();
-        push_text(&mut self.name, last)?;
-        self.builder.add(&self.name, || class.unwrap_or_else(|| class_length(&self.name)), 1.0);
-        self.name.truncate(prefix);
+        if !self.name.is_empty() {
+            self.pending.text.push_str(&self.name);
+        }
+        push_text(&mut self.pending.text, last)?;
+        self.pending.end_feature(class, 1.0);
         Ok(())
     }
 
@@ -157,24 +178,24 @@ impl<'a> Items<'a> {
         if depth == MAX_DEPTH {
             return Err(Fault::Item(format!("features may nest {MAX_DEPTH} dicts deep at most")));
         }
-        let prefix = self.name.len();
-        for (key, value) in dict {
-            let flag = value.cast_exact::<PyBool>().ok().map(|flag| flag.is_true());
-            if flag == Some(false) && !self.keeps_zeros {
-                continue;
+        let (prefix, mut entries) = (self.name.len(), Entries::new(dict));
+        while let Some((key, value)) = entries.next_other(self.keeps_zeros, |key, value| {
+            if prefix > 0 {
+                self.pending.text.push_str(&self.name);
             }
+            self.pending.text.push_str(key);
+            let value = match value {
+                Plain::Number(number) => number,
+                Plain::Text(text) => {
+                    self.pending.text.push(':');
+                    self.pending.text.push_str(text);
+                    1.0
+                }
+            };
+            self.pending.end_feature(class.or(Some(key.len())), value);
+        }) {
             push_text(&mut self.name, &key)?;
-            let class = class.unwrap_or(self.name.len());
-            if value.is_exact_instance_of::<PyString>() {
-                self.name.push(':');
-                self.add_name(&value, Some(class))?;
-            } else if let Some(flag) = flag {
-                self.add_number(flag.into(), class)?;
-            } else if let Ok(float) = value.cast_exact::<PyFloat>() {
-                self.add_number(float.value(), class)?;
-            } else {
-                self.add_other(&value, class, depth)?;
-            }
+            self.add_other(&value, class.unwrap_or(self.name.len()), depth)?;
             self.name.truncate(prefix);
         }
         Ok(())
@@ -225,6 +246,7 @@ impl<'a> Items<'a> {
 
     fn add_vector(&mut self, vector: &[f32]) -> Result<(), Fault> {
         self.check_width(vector.len())?;
+        self.flush();
         Ok(self.builder.add_vector(&self.name, vector)?)
     }
 
@@ -263,7 +285,8 @@ impl<'a> Items<'a> {
         if number.is_nan() || number.abs() > f64::from(MAX_VALUE) {
             return Err(unsound_value(&self.name, number).into());
         } else if number != 0.0 || self.keeps_zeros {
-            self.builder.add(&self.name, || class, number as f32);
+            self.pending.text.push_str(&self.name);
+            self.pending.end_feature(Some(class), number as f32);
         }
         Ok(())
     }

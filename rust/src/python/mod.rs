@@ -3,6 +3,7 @@
 mod arrays;
 mod decode;
 mod ensemble;
+mod entries;
 mod items;
 mod lists;
 mod matrices;

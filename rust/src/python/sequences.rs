@@ -92,6 +92,7 @@ pub fn read_sequences(
         reader.read_sequence(&sequence?)?;
         reader.offsets.push(reader.tokens);
     }
+    reader.items.flush();
     let (count, offsets) = (reader.tokens, inner(offsets).unwrap_or(reader.offsets));
     builder.end_layer((0..count as i32).collect())?;
     let (mut store, names) = builder.finish(offsets)?;

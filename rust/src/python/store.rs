@@ -242,6 +242,7 @@ impl Builder {
         for item in items.try_iter()? {
             bundles.add(&item?).map_err(|fault| fault.at(source.into()))?;
         }
+        bundles.flush();
         Ok(self.0.end_layer(choices.0)?)
     }
 

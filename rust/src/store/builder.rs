@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::vectors::Gathered;
-use super::{Sparse, Store, Table, Vectors, Vocabulary, class_length};
+use super::{Pending, Sparse, Store, Table, Vectors, Vocabulary, class_length};
 use crate::error::ensure;
 use crate::{NONE, Result};
 
@@ -83,6 +83,32 @@ impl Builder {
         if let Some(feature) = self.number(name, class_length) {
             self.bundles.push(feature, value);
         }
+    }
+
+    /// Adds the `pending` features and ends of bundles, and clears them.
+    pub fn add_pending(&mut self, pending: &mut Pending) {
+        let names = pending.names();
+        let is_plain = self.prefix.is_empty() && self.filters.is_empty();
+        let drops_others = is_plain && matches!(self.names, Names::Fixed(_));
+        let found = match &self.names {
+            _ if !is_plain => vec![None; names.len()],
+            Names::Growing(vocabulary) => vocabulary.find_each(&names),
+            Names::Fixed(vocabulary) => vocabulary.find_each(&names),
+        };
+        let mut ends = pending.bundle_ends.iter().peekable();
+        for (at, (feature, found)) in pending.features.iter().zip(found).enumerate() {
+            while ends.next_if_eq(&&at).is_some() {
+                self.end_bundle();
+            }
+            let class = || feature.class_length.unwrap_or_else(|| class_length(names[at]));
+            match found {
+                Some(number) => self.bundles.push(number, feature.value),
+                None if drops_others => {}
+                None => self.add(names[at], class, feature.value),
+            }
+        }
+        ends.for_each(|_| self.end_bundle());
+        pending.clear();
     }
 
     #[inline]

@@ -5,12 +5,14 @@
 //! Beside them a token may have [`Vectors`], which are dense.
 
 mod builder;
+mod pending;
 mod rebundle;
 mod sparse;
 mod vectors;
 mod vocabulary;
 
 pub use builder::{Builder, Names};
+pub use pending::Pending;
 pub use sparse::Sparse;
 pub(crate) use sparse::are_offsets;
 pub use vectors::{Table, Vectors};

@@ -89,6 +89,24 @@ impl Vocabulary {
         self.numbers.find(hash(name), |&at| bytes_of(&self.text, &self.ends, at) == name).copied()
     }
 
+    /// [`Self::find`] for each of `names`, in stages whose cache misses overlap.
+    pub fn find_each(&self, names: &[&str]) -> Vec<Option<u32>> {
+        let hashes: Vec<u64> = names.iter().map(|name| hash(name.as_bytes())).collect();
+        let first_match = |hash| self.numbers.find(hash, |_| true).copied();
+        let mut found: Vec<_> = hashes.into_iter().map(first_match).collect();
+        let bytes =
+            |at: &Option<u32>| at.map_or(&[][..], |at| bytes_of(&self.text, &self.ends, at));
+        let known: Vec<&[u8]> = found.iter().map(bytes).collect();
+        // Reading a byte of each brings the names into the cache.
+        std::hint::black_box(known.iter().fold(0, |all, name| all ^ name.last().unwrap_or(&0)));
+        for ((found, known), name) in found.iter_mut().zip(known).zip(names) {
+            if found.is_some() && known != name.as_bytes() {
+                *found = self.find(name);
+            }
+        }
+        found
+    }
+
     /// The number of a feature, which is added if it is new.
     #[inline]
     pub fn intern(&mut self, name: &str, class_length: impl FnOnce() -> usize) -> u32 {
