@@ -1,7 +1,7 @@
 """`CRF` beside sklearn-crfsuite: python benches/estimator.py DATA [PART...] [--ours].
 
-The parts are usaddress, conll, agreement and vectors. Times are from dicts, conversion included.
-`agreement` trains both sides on CoNLL-2003 with c1 = c2 = 0.1 to convergence, and is not timed.
+The parts usaddress, conll and vectors are timed from dicts, conversion included. `agreement` trains
+both sides on CoNLL-2003 with c1 = c2 = 0.1 to convergence, and `extras` scores what only we have.
 `--ours` leaves the peer out, for tuning.
 """
 
@@ -148,6 +148,32 @@ def converged(train, X_test):
     agreement("c1=c2=0.1, converged", [kind(**PENALTIES).fit(*train) for kind in kinds()], X_test)
 
 
+def extras(data):
+    """Entity F1 on CoNLL-2003's dev split, from the first 50,000 tokens of its training split."""
+    (X, y), dev = conll(data, "train", 50_000), conll(data, "dev")
+    random, crf = np.random.default_rng(0), partial(polycrf.CRF, c2=0.1)
+
+    def report(name, model):
+        score = polycrf.metrics.entity_f1_scorer(model, *dev)
+        print(f"  {name}: F1 {100 * score:.1f}, {model.n_iter_} iterations", flush=True)
+
+    report("one CRF", crf().fit(X, y))
+    for of in (None, polycrf.Bagging(10)):
+        for paths, vote in [(1, "majority"), (5, "majority"), (5, "marginals")]:
+            recipe = polycrf.NBest(paths, of=of, vote=vote)
+            report(f"{paths} paths, {vote}, bagged: {bool(of)}", crf(ensemble=recipe).fit(X, y))
+    half = [[label if random.random() < 0.5 else None for label in own] for own in y]
+    report("half the labels unknown", crf().fit(X, half))
+    report("the same taken for O", crf().fit(X, [[label or "O" for label in own] for own in half]))
+    most = len(X) * 19 // 20
+    report("a warm start from 95%", crf(warm_start=True).fit(X[:most], y[:most]).fit(X, y))
+    held_out = X[most:], y[most:]
+    report("95%, no penalty", crf(c2=0).fit(X[:most], y[:most]))
+    report(
+        "stopped on the other 5%", crf(c2=0, early_stopping=True).fit(X[:most], y[:most], *held_out)
+    )
+
+
 def vectors_job(data, side):
     """Each token has a vector of its own: its word's, with noise. The peer takes it as a dict."""
     (X, y), random = conll(data, "train", VECTOR_TOKENS), np.random.default_rng(0)
@@ -183,10 +209,12 @@ def main(data, *arguments):
     warnings.simplefilter("ignore", polycrf.ConvergenceWarning)
     if arguments[:1] == ("--vectors",):
         return vectors_job(data, arguments[1])
-    parts = set(arguments) - {"--ours"} or {"usaddress", "conll", "agreement", "vectors"}
+    parts = set(arguments) - {"--ours"} or {"usaddress", "conll", "agreement", "vectors", "extras"}
     print("| Job | sklearn-crfsuite | polycrf | Ratio |\n|---|---|---|---|")
     if "vectors" in parts:  # first, as a child's peak memory starts at its parent's
         vectors(data)
+    if "extras" in parts:
+        extras(data)
     if "usaddress" in parts:
         train, X_test = usaddress(data, "train"), usaddress(data, "test")[0]
         compare("usaddress", train, X_test, 5)
