@@ -7,8 +7,8 @@ import sys
 import time
 
 import numpy as np
-import talk_tasks
 
+import talk_tasks
 from polycrf import Codes, Experts
 from polycrf.crf import Single
 from polycrf.ensemble.codes import decoder
@@ -126,7 +126,10 @@ def pool_tables(title, problem, theirs):
 
     table(title, ["Model", "Development", "Test", "Uniform: development", "Uniform: test"], rows())
     shown = (
-        (kind, ", ".join(f"{n} {w:.2f} ({s:.2f})" for (n, w), s in zip(own, alone[kind], strict=True)))
+        (
+            kind,
+            ", ".join(f"{n} {w:.2f} ({s:.2f})" for (n, w), s in zip(own, alone[kind], strict=True)),
+        )
         for kind, own in weights.items()
     )
     table("Trained weights, with each expert's own development score", ["Pool", "Experts"], shown)

@@ -23,6 +23,7 @@ __all__ = [
     "best_paths",
     "best_paths_of",
     "features_on",
+    "fit_columns",
     "fit_each",
     "fit_pool",
     "label_dicts",
@@ -181,6 +182,11 @@ def fit_each(
     tick: Callable[[int, int], None],
     threads: int | None = None,
 ) -> None: ...
+def fit_columns(
+    job: Job, code: ArrayLike, tick: Callable[[int], None], threads: int | None = None
+) -> list[Model] | None:
+    """The binary CRFs of a `[label, column]` code, or None if they cannot train together."""
+
 def pool_loss(
     experts: Sequence[Model], evidence: Evidence, weights: ArrayLike
 ) -> tuple[float, list[float]]:

@@ -1,5 +1,6 @@
 """Code matrices, and the three decodings against a listing of every path."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -7,10 +8,10 @@ import pytest
 from scipy.stats import binom
 
 import polycrf
-from polycrf import CRF, Codes, InputError, InputWarning
+from polycrf import CRF, Codes, InputError, InputWarning, _core
 from polycrf.crf import Constraints, Job, Request, Targets
 from polycrf.ensemble import code_matrices
-from polycrf.ensemble.codes import DECODINGS, column_job, decoder
+from polycrf.ensemble.codes import DECODINGS, column_job, decoder, train_columns
 
 CODE = np.array([[1, 1, 0, 0], [0, 1, 0, 1], [1, 0, 0, 1], [0, 0, 1, 1]], bool)
 
@@ -63,6 +64,34 @@ def test_a_set_of_labels_is_known_in_the_columns_where_it_agrees(toy):
     ids = np.full(toy.store.tokens, 4)
     job = Job(toy.store, Targets(4, ids, np.array([[True, True, False, False]])))
     assert [column_job(job, CODE, column).targets.ids[0] for column in range(4)] == [2, 1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"c2": 0.3},
+        {"c1": 0.2, "c2": 0.05},
+        {"c2": 0.3, "all_possible_states": False, "all_possible_transitions": False},
+        {"min_freq": 2},
+        {"transition_classes": "size"},
+    ],
+)
+def test_columns_that_train_together_equal_those_that_train_alone(toy, settings):
+    task, random = toy.task(delta=0, **settings), np.random.default_rng(0)
+    weights = random.integers(0, 4, len(toy.X)) * (np.arange(len(toy.X)) < 12) / 2
+    features = random.random(len(toy.store.vocabulary)) < 0.8
+    task = replace(task, job=replace(task.job, sequence_weights=weights, features=features))
+    code = np.tile(code_matrices.exhaustive(4), 3)
+    for column, model in enumerate(train_columns(task, code)):
+        alone = task.fit(column_job(task.job, code, column)).model
+        ours, theirs = (_core.marginals(one, toy.store)[0] for one in (model, alone))
+        assert ours == pytest.approx(theirs, abs=5e-3)
+
+
+def test_unregularised_columns_learn_a_long_sequence_by_heart():
+    labels = np.random.default_rng(0).integers(0, 6, 5000)
+    X, y = [[[f"token {at}"] for at in range(len(labels))]], [list(map(str, labels))]
+    assert CRF(c2=0, ensemble=Codes(20)).fit(X, y).predict(X) == y
 
 
 def splits(code):

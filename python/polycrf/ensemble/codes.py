@@ -15,13 +15,15 @@ from polycrf import _core
 from polycrf.corpus.columns import tokens_in
 from polycrf.crf import Job, Predictor, Request, Single, SpanQuery, Targets, Task, derive_seed
 from polycrf.crf.settings import check_count
-from polycrf.crf.training import Mask
+from polycrf.crf.training import Mask, check_threads
 from polycrf.ensemble import code_matrices
 from polycrf.ensemble.registry import register
 from polycrf.errors import InputError, InputWarning
 
 CODES = ("random", "minimum-loss", "one-vs-all", "exhaustive")
 DECODINGS = ("product", "marginals", "standalone")
+_FEWEST_LANES = 5
+"""Fewer columns than this train faster one by one."""
 _TOGETHER = 32
 """The columns that go into one matrix product."""
 
@@ -83,10 +85,23 @@ class Codes:
 
     def grow(self, task: Task) -> Predictor:
         code = self.matrix(task)
-        floats = code.shape[1] * column_job(task.job, code, 0).model_floats()
-        _core.require_floats(float(floats + 2 * task.job.model_floats()))
-        fits = task.fit_all(code.shape[1], lambda column: column_job(task.job, code, column))
-        return decoder([fit.model for fit in fits], code, self.decoding)
+        return decoder(train_columns(task, code), code, self.decoding)
+
+
+def train_columns(task: Task, code: Mask) -> list[_core.Model]:
+    """The binary CRF of each column: sixteen at a time where the core can, or else one by one."""
+    whole, columns = task.job, code.shape[1]
+    check_threads(task.threads)
+    floats = columns * column_job(whole, code, 0).model_floats()
+    _core.require_floats(float(floats + 2 * whole.model_floats()))
+
+    def tick(done: int) -> None:
+        task.progress("Training CRFs", done, columns)
+
+    together = columns >= _FEWEST_LANES and _core.fit_columns(whole, code, tick, task.threads)
+    return together or [
+        fit.model for fit in task.fit_all(columns, lambda at: column_job(whole, code, at))
+    ]
 
 
 def _own_code(code: Any) -> dict[str, list[Any]] | list[list[Any]]:

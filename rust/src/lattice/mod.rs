@@ -4,6 +4,7 @@
 //! fast at two labels and at a hundred. Viterbi runs on one sequence, with labels in the lanes.
 
 mod aligned;
+pub mod binary;
 mod block;
 mod chain;
 pub mod dense;

@@ -60,6 +60,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(lists::label_lists, module)?)?;
     module.add_function(wrap_pyfunction!(train::bag, module)?)?;
     module.add_function(wrap_pyfunction!(train::require_floats, module)?)?;
+    module.add_function(wrap_pyfunction!(train::fit_columns, module)?)?;
     module.add_function(wrap_pyfunction!(train::fit_each, module)?)?;
     module.add_function(wrap_pyfunction!(words::word_cases, module)?)?;
     module.add_function(wrap_pyfunction!(words::word_keys, module)?)?;

@@ -40,7 +40,7 @@ struct Settings {
 }
 
 #[derive(FromPyObject)]
-struct Job {
+pub struct Job {
     store: Py<Store>,
     targets: Targets,
     settings: Settings,
@@ -93,6 +93,27 @@ impl TryFrom<Settings> for train::Settings {
     }
 }
 
+impl TryFrom<Job> for train::Job {
+    type Error = Error;
+
+    fn try_from(given: Job) -> Result<Self> {
+        Ok(Self {
+            store: given.store.get().store.clone(),
+            targets: Arc::new(given.targets.into()),
+            settings: given.settings.try_into()?,
+            sequence_weights: inner(given.sequence_weights),
+            features: inner(given.features),
+            edge_features: inner(given.edge_features),
+            state_labels: inner(given.state_labels),
+            label_pairs: inner(given.label_pairs),
+            costs: inner(given.costs),
+            start: given.start.map(|start| start.get().0.weights()).transpose()?,
+            anchored: given.anchored,
+            seed: given.seed,
+        })
+    }
+}
+
 /// Calls into Python from worker threads, and keeps the first exception for the caller.
 #[derive(Default)]
 struct Callbacks(OnceLock<PyErr>);
@@ -123,29 +144,14 @@ pub fn fit_each(
     let tick = |py: Python<'_>, done| tick.call1(py, (done, iterations.load(Relaxed))).map(drop);
     let result = watch(py, threads, tick, |control| {
         ensemble::train_each(count, control, |member| {
-            let given: Job = callbacks.call(|py| make.bind(py).call1((member,))?.extract())?;
-            let job = train::Job {
-                store: given.store.get().store.clone(),
-                targets: Arc::new(given.targets.into()),
-                settings: given.settings.try_into()?,
-                sequence_weights: inner(given.sequence_weights),
-                features: inner(given.features),
-                edge_features: inner(given.edge_features),
-                state_labels: inner(given.state_labels),
-                label_pairs: inner(given.label_pairs),
-                costs: inner(given.costs),
-                start: given.start.map(|start| start.get().0.weights()).transpose()?,
-                anchored: given.anchored,
-                seed: given.seed,
-            };
+            let mut given: Job = callbacks.call(|py| make.bind(py).call1((member,))?.extract())?;
+            let (observer, snapshot_every) = (given.observer.take(), given.snapshot_every);
+            let job = given.try_into()?;
             let fit = train::fit(&job, control, |iteration, snapshot| {
                 iterations.fetch_add(1, Relaxed);
-                let Some(observer) = &given.observer else { return Ok(true) };
-                let model = iteration
-                    .number
-                    .is_multiple_of(given.snapshot_every)
-                    .then(snapshot)
-                    .transpose()?;
+                let Some(observer) = &observer else { return Ok(true) };
+                let model =
+                    iteration.number.is_multiple_of(snapshot_every).then(snapshot).transpose()?;
                 let arguments = (
                     iteration.number,
                     iteration.objective,
@@ -178,6 +184,21 @@ pub fn bag(
     seed: u64,
 ) -> PyResult<Bound<'_, PyArray1<f32>>> {
     Ok(PyArray1::from_vec(py, ensemble::bag(sequences, draws, replace, seed)?))
+}
+
+#[pyfunction]
+#[pyo3(signature = (job, code, tick, threads=None))]
+pub fn fit_columns(
+    py: Python<'_>,
+    job: Job,
+    code: Flat<bool>,
+    tick: Py<PyAny>,
+    threads: Option<usize>,
+) -> PyResult<Option<Vec<Model>>> {
+    let job = job.try_into()?;
+    let tick = |py: Python<'_>, done| tick.call1(py, (done,)).map(drop);
+    let all = watch(py, threads, tick, |control| ensemble::train_columns(&job, &code.0, control))?;
+    Ok(all.map(|all| all.into_iter().map(|weights| Model(weights.into())).collect()))
 }
 
 #[pyfunction]

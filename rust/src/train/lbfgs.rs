@@ -158,10 +158,27 @@ impl Chunk<'_> {
 }
 
 /// A search direction, as coefficients.
+#[derive(Clone)]
 struct Direction {
     gradient: f64,
     /// A memory, and the coefficients of its `s` and its `y`.
     memories: Vec<(usize, f64, f64)>,
+}
+
+/// How far the search along one direction has come.
+#[derive(Clone)]
+struct Search {
+    direction: Direction,
+    step: f64,
+    trials: usize,
+}
+
+/// A point that awaits its loss. This lets several optimisers share one evaluation.
+pub(super) struct Trial {
+    search: Search,
+    penalty: f64,
+    /// The change that the slope promises.
+    promised: f64,
 }
 
 /// The optimiser's state.
@@ -171,6 +188,10 @@ pub struct Lbfgs {
     x: Aligned,
     raw_gradient: Aligned,
     objective: f64,
+    /// The objective at the start and after each iteration.
+    objectives: Vec<f64>,
+    /// The search to go on with, if its last trial failed.
+    search: Option<Search>,
     /// `[‖x‖, ‖g‖]`.
     norms: [f64; 2],
     /// The memories in use, oldest first.
@@ -200,6 +221,8 @@ impl Lbfgs {
             raw_gradient: Aligned::zeros(x.len()),
             x,
             objective: 0.0,
+            objectives: Vec::new(),
+            search: None,
             norms: [0.0; 2],
             order: VecDeque::new(),
             sy: vec![vec![0.0; memories]; memories],
@@ -226,67 +249,90 @@ impl Lbfgs {
         loss: &mut impl Loss,
         mut observe: impl FnMut(Iteration, &[f32]) -> Result<bool>,
     ) -> Result<(Aligned, Iteration, Stop)> {
-        let mut objectives = vec![self.objective];
         let stop = loop {
-            let number = objectives.len() - 1;
-            let earlier = number.checked_sub(settings.period).filter(|_| settings.period > 0);
-            if self.norms[1] <= settings.epsilon * self.norms[0].max(1.0)
-                || earlier.is_some_and(|at| {
-                    objectives[at] - self.objective < settings.delta * self.objective
-                })
-            {
-                break Stop::Converged;
-            } else if settings.max_iterations.is_some_and(|most| number >= most) {
-                break Stop::MaxIterations;
+            if let Some(stop) = self.rule_met(settings) {
+                break stop;
             } else if !self.step(loss)? {
                 break Stop::Precision;
-            }
-            objectives.push(self.objective);
-            if !observe(Iteration { number: number + 1, objective: self.objective }, &self.x)? {
+            } else if !observe(self.iteration(), &self.x)? {
                 break Stop::Asked;
             }
         };
-        Ok((self.x, Iteration { number: objectives.len() - 1, objective: self.objective }, stop))
+        let last = self.iteration();
+        Ok((self.x, last, stop))
+    }
+
+    fn iteration(&self) -> Iteration {
+        Iteration { number: self.objectives.len() - 1, objective: self.objective }
+    }
+
+    /// Why to stop at the accepted point, if at all.
+    pub(super) fn rule_met(&self, settings: &Settings) -> Option<Stop> {
+        let number = self.iteration().number;
+        let earlier = number.checked_sub(settings.period).filter(|_| settings.period > 0);
+        let fall = earlier.map(|at| self.objectives[at] - self.objective);
+        if self.norms[1] <= settings.epsilon * self.norms[0].max(1.0)
+            || fall.is_some_and(|fall| fall < settings.delta * self.objective)
+        {
+            return Some(Stop::Converged);
+        }
+        settings.max_iterations.filter(|&most| number >= most).map(|_| Stop::MaxIterations)
     }
 
     /// Takes one step, and gives false if even the steepest descent finds nothing lower.
     pub fn step(&mut self, loss: &mut impl Loss) -> Result<bool> {
-        while !self.search(loss)? {
-            if self.order.is_empty() {
+        while let Some(trial) = self.propose() {
+            let value = loss(&self.x, &mut self.raw_gradient)?;
+            if self.judge(trial, value) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The point being tried, and where the loss's gradient there goes.
+    pub(super) fn point(&mut self) -> (&[f32], &mut [f32]) {
+        (&self.x, &mut self.raw_gradient)
+    }
+
+    /// Moves on to the next point to try, or back to the accepted one if there is none.
+    pub(super) fn propose(&mut self) -> Option<Trial> {
+        loop {
+            let fresh = || Search { direction: self.direction(), step: 1.0, trials: 0 };
+            let search = self.search.clone().unwrap_or_else(fresh);
+            let tasks = self.vectors.chunks().zip(self.x.chunks_mut(CHUNK));
+            let parts = parallel::map(tasks, |(chunk, x)| {
+                chunk.try_step(&search.direction, search.step, x)
+            });
+            let [penalty, promised] =
+                parts.into_iter().fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
+            self.search = None;
+            let is_futile = promised.abs() <= 1e-9 * self.objective.abs();
+            if search.trials < MAX_TRIALS && !is_futile {
+                return Some(Trial { search, penalty, promised });
+            } else if self.order.is_empty() {
                 self.x
                     .chunks_mut(CHUNK)
                     .zip(self.vectors.chunks())
                     .for_each(|(x, chunk)| x.copy_from_slice(chunk.point));
-                return Ok(false);
+                return None;
             }
             self.order.clear();
         }
-        self.accept();
-        Ok(true)
     }
 
-    /// Backtracks to the minimum of a parabola until the objective falls enough.
-    fn search(&mut self, loss: &mut impl Loss) -> Result<bool> {
-        let direction = self.direction();
-        let mut step = 1.0;
-        for _ in 0..MAX_TRIALS {
-            let tasks = self.vectors.chunks().zip(self.x.chunks_mut(CHUNK));
-            let parts = parallel::map(tasks, |(chunk, x)| chunk.try_step(&direction, step, x));
-            let [penalty, promised] =
-                parts.into_iter().fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]]);
-            if promised.abs() <= 1e-9 * self.objective.abs() {
-                break;
-            }
-            let objective = loss(&self.x, &mut self.raw_gradient)? + penalty;
-            let change = objective - self.objective;
-            if promised < 0.0 && change <= SUFFICIENT_DECREASE * promised {
-                self.objective = objective;
-                return Ok(true);
-            }
-            let shrink = promised / (2.0 * (promised - change));
-            step *= if shrink.is_nan() { 0.1 } else { shrink.clamp(0.1, 0.5) };
+    /// Accepts the point if the objective fell enough, or backtracks to the minimum of a parabola.
+    pub(super) fn judge(&mut self, Trial { search, penalty, promised }: Trial, loss: f64) -> bool {
+        let change = loss + penalty - self.objective;
+        if promised < 0.0 && change <= SUFFICIENT_DECREASE * promised {
+            self.objective = loss + penalty;
+            self.accept();
+            return true;
         }
-        Ok(false)
+        let shrink = promised / (2.0 * (promised - change));
+        let step = search.step * if shrink.is_nan() { 0.1 } else { shrink.clamp(0.1, 0.5) };
+        self.search = Some(Search { step, trials: search.trials + 1, ..search });
+        false
     }
 
     /// The two-loop recursion, on coefficients. With no memory it is a step of length 1 downhill.
@@ -314,6 +360,7 @@ impl Lbfgs {
     }
 
     fn accept(&mut self) {
+        self.objectives.push(self.objective);
         let free = (0..self.sy.len()).find(|memory| !self.order.contains(memory));
         let newest = free.or_else(|| self.order.pop_front()).expect("there is at least one memory");
         self.order.push_back(newest);

@@ -2,14 +2,17 @@
 
 mod adagrad;
 pub(crate) mod batch;
+mod columns;
 mod dense;
 mod design;
 mod job;
 mod lbfgs;
+mod lockstep;
 mod objective;
 mod problem;
 mod term;
 
+pub use columns::Columns;
 pub use job::{Algorithm, Job, Settings, Targets};
 pub use lbfgs::{Lbfgs, Loss};
 pub use objective::Objective;

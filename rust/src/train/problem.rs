@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::batch::{Batch, batches};
 use super::design::Design;
-use super::job::{Algorithm, Job};
+use super::job::{Algorithm, Job, Settings};
 use super::term::Term;
 use crate::error::ensure;
 use crate::lattice::rows::{Aligned, padded};
@@ -19,6 +19,28 @@ pub struct Penalty {
     pub l1: Vec<f32>,
     /// As long as the parameters.
     pub l2: Vec<f32>,
+}
+
+impl Penalty {
+    /// For the parameters of `terms`, and `more` that are each one weight.
+    pub(super) fn new<'t>(
+        settings: &Settings,
+        terms: impl IntoIterator<Item = &'t Term>,
+        more: usize,
+    ) -> Self {
+        let (c1, c2) = (settings.c1 as f32, settings.c2 as f32);
+        let (mut l1, mut l2) = (Vec::new(), Vec::new());
+        for term in terms {
+            l2.reserve(term.parameters() + more);
+            term.per_parameter(&mut l2, |column| c2 / column.magnitude.min(1e12).powi(2));
+            if c1 > 0.0 {
+                term.per_parameter(&mut l1, |column| c1 * column.scale());
+            }
+        }
+        l2.resize(l2.len() + more, c2);
+        l1.resize(if c1 > 0.0 { l2.len() } else { 0 }, c1);
+        Self { l1, l2 }
+    }
 }
 
 /// The parameters are those of each term, then the shared transitions, then zeros that let the
@@ -163,17 +185,7 @@ impl<'a> Problem<'a> {
 
     /// The penalties on the parameters that equal `c1` and `c2` on the features' weights.
     pub fn penalty(&self) -> Penalty {
-        let (c1, c2) = (self.job.settings.c1 as f32, self.job.settings.c2 as f32);
-        let (mut l1, mut l2) = (Vec::new(), Vec::with_capacity(self.parameters()));
-        for term in &self.terms {
-            term.per_parameter(&mut l2, |column| c2 / column.magnitude.min(1e12).powi(2));
-            if c1 > 0.0 {
-                term.per_parameter(&mut l1, |column| c1 * column.scale());
-            }
-        }
-        l2.resize(self.parameters(), c2);
-        l1.resize(if c1 > 0.0 { self.parameters() } else { 0 }, c1);
-        Penalty { l1, l2 }
+        Penalty::new(&self.job.settings, &self.terms, self.parameters() - self.pair_range().start)
     }
 
     /// The `labels²` shared transition weights, from their parameters.
