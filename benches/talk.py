@@ -5,19 +5,21 @@ The talk's figure follows each of ours in brackets. TABLE is the name of a funct
 
 import sys
 import time
+import warnings
+from functools import cache
 
 import numpy as np
 
 import talk_tasks
 from polycrf import Codes, Experts
 from polycrf.crf import Single
-from polycrf.ensemble.codes import decoder
+from polycrf.ensemble.codes import decoder, train_columns
 from polycrf.ensemble.weighing import Evidence, trained_weights, weighted_sum
 
 # Each L2 penalty is tried on the plain CRF, and the development set's choice serves the codes too.
 PENALTIES = (0.01, 0.1, 1.0)
-# The objective still falls a little after this, and the scores no longer move.
-ITERATIONS, CODE_ITERATIONS = 150, 100
+# Limits on iterations: with few labels, with many, and for a code's binary CRFs.
+ITERATIONS, MANY_LABEL_ITERATIONS, CODE_ITERATIONS = 300, 100, 120
 DECODINGS = ("standalone", "marginals", "product")
 
 
@@ -31,32 +33,32 @@ def cell(ours, theirs=None):
     return f"{ours:.2f}" + ("" if theirs is None else f" ({theirs:.2f})")
 
 
+@cache
 def plain_crfs(problem):
     """The unregularised CRF, the best regularised one, and its penalty."""
     penalties = (0, *PENALTIES)
-    jobs = [problem.with_settings(c2=c2, max_iterations=ITERATIONS).job for c2 in penalties]
+    limit = ITERATIONS if len(problem.task.labels) < 10 else MANY_LABEL_ITERATIONS
+    jobs = [problem.with_settings(c2=c2, max_iterations=limit).job for c2 in penalties]
     crfs = [Single(fit.model) for fit in problem.task.fit_all(len(jobs), jobs.__getitem__)]
     best = max(range(1, len(crfs)), key=lambda at: problem.score(crfs[at], "dev"))
     return crfs[0], crfs[best], penalties[best]
 
 
-def code_table(title, problem, split, theirs, codes, regularised=True):
+def code_table(title, problem, split, theirs, codes):
     """`theirs` has the talk's unregularised and regularised figures by model and decoding."""
 
     def row(model, decoding, predictors, seconds=""):
         given = theirs.get((model, decoding), (None, None))
         cells = [cell(problem.score(p, split), g) for p, g in zip(predictors, given, strict=False)]
-        return model, decoding, *cells, *[""] * (2 - len(cells)), seconds
+        return model, decoding, *cells, seconds
 
     def rows():
         yield row("multiclass", "", crfs)
         for name, recipe in codes.items():
             code, started = recipe.matrix(problem.task), time.process_time()
             binaries = [
-                Codes(code, decoding="standalone")
-                .grow(problem.with_settings(c2=c2, max_iterations=CODE_ITERATIONS))
-                .members
-                for c2 in ((0, penalty) if regularised else (0,))
+                train_columns(problem.with_settings(c2=c2, max_iterations=CODE_ITERATIONS), code)
+                for c2 in (0, penalty)
             ]
             seconds = f"{(time.process_time() - started) / len(binaries):.0f}"
             for decoding in DECODINGS if any(name in key for key in theirs) else ["product"]:
@@ -104,35 +106,31 @@ def joint_codes(data):
 def pool_tables(title, problem, theirs):
     """`theirs` has the talk's figures: development, test, and development with uniform weights."""
     *crfs, penalty = plain_crfs(problem)
-    task, weights, alone = problem.with_settings(c2=0, max_iterations=ITERATIONS), {}, {}
+    task, details = problem.with_settings(c2=0, max_iterations=ITERATIONS), []
 
-    def cells(name, predictors):
-        scored = zip(predictors, ("dev", "test") * 2, [*theirs[name], None, None], strict=False)
-        return [cell(problem.score(predictor, split), given) for predictor, split, given in scored]
+    def cells(predictor, given=(None, None)):
+        splits = zip(("dev", "test"), given, strict=True)
+        return " / ".join(cell(problem.score(predictor, split), own) for split, own in splits)
 
     def rows():
-        yield "one CRF, unregularised", *cells("unregularised", [crfs[0]] * 2), "", ""
-        yield f"one CRF, c2 = {penalty}", *cells("regularised", [crfs[1]] * 2), "", ""
+        yield "one CRF, unregularised", cells(crfs[0], theirs["unregularised"]), "", ""
+        yield f"one CRF, c2 = {penalty}", cells(crfs[1], theirs["regularised"]), "", ""
         for kind in ("label", "positional", "simple", "random"):
             names, jobs = zip(*Experts(kind).named_jobs(task).items(), strict=True)
             fits = task.fit_all(len(jobs) - 1, jobs[1:].__getitem__)
             experts = [crfs[0].model, *(fit.model for fit in fits)]
-            trained = trained_weights(experts, Evidence.of(task))
+            trained = [trained_weights(experts, Evidence.of(task), prior) for prior in (0, 1)]
+            for name, expert, *own in zip(names, experts, *trained, strict=True):
+                alone = problem.score(Single(expert), "dev")
+                details.append((kind, name, *map(cell, (alone, *own))))
             uniform = np.full(len(experts), 1 / len(experts))
-            weights[kind] = zip(names, trained, strict=True)
-            alone[kind] = [problem.score(Single(expert), "dev") for expert in experts]
-            pools = [Single(weighted_sum(experts, own)) for own in (trained, uniform)]
-            yield f"{kind} pool", *cells(kind, [pools[0], pools[0], pools[1], pools[1]])
+            pools = [Single(weighted_sum(experts, own)) for own in (*trained, uniform)]
+            dev, test, uniform_dev = [*theirs[kind], None][:3]
+            given = (dev, test), (None, None), (uniform_dev, None)
+            yield f"{kind} pool", *map(cells, pools, given)
 
-    table(title, ["Model", "Development", "Test", "Uniform: development", "Uniform: test"], rows())
-    shown = (
-        (
-            kind,
-            ", ".join(f"{n} {w:.2f} ({s:.2f})" for (n, w), s in zip(own, alone[kind], strict=True)),
-        )
-        for kind, own in weights.items()
-    )
-    table("Trained weights, with each expert's own development score", ["Pool", "Experts"], shown)
+    table(title, ["Model", "Trained weights", "With a prior of 1", "Uniform weights"], rows())
+    table("Their experts", ["Pool", "Expert", "Alone", "Weight", "With a prior of 1"], details)
 
 
 def name_pools(data):
@@ -144,7 +142,7 @@ def name_pools(data):
         "simple": (90.26, 84.22),
         "random": (88.84, 83.06),
     }
-    pool_tables("Pools: CoNLL-2003, F1", talk_tasks.names(data), theirs)
+    pool_tables("Pools: CoNLL-2003, development / test F1", talk_tasks.names(data), theirs)
 
 
 def tag_pools(data):
@@ -156,14 +154,19 @@ def tag_pools(data):
         "simple": (98.31, 98.12, 98.30),
         "random": (97.99, 97.76, 97.82),
     }
-    pool_tables("Pools: five parts of speech, accuracy", talk_tasks.five_tags(data), theirs)
+    pool_tables(
+        "Pools: five parts of speech, development / test accuracy",
+        talk_tasks.five_tags(data),
+        theirs,
+    )
 
 
-TABLES = {f.__name__: f for f in (name_pools, tag_pools, joint_codes, name_codes, tag_codes)}
+TABLES = {f.__name__: f for f in (joint_codes, name_pools, name_codes, tag_pools, tag_codes)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= TABLES.keys():
         sys.exit(f"usage: talk.py DATA [{' '.join(TABLES)}]")
+    warnings.filterwarnings("ignore", "training stopped at its limit")
     began = time.perf_counter()
     for chosen in sys.argv[2:] or TABLES:
         TABLES[chosen](sys.argv[1])

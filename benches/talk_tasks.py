@@ -1,6 +1,7 @@
 """The tasks of Cohn, Smith and Osborne's talk (2005), with features like theirs."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -76,6 +77,7 @@ class Problem:
         return 100 * (scores.accuracy if self.scheme is Scheme.PLAIN else scores.entity.f1)
 
 
+@cache
 def names(data):
     """CoNLL-2003 with its eight IOB1 labels."""
     train, dev, test = (

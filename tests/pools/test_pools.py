@@ -1,6 +1,5 @@
 """The sets of experts, and pools as users make them."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from polycrf import (
     Pool,
     _core,
 )
-from polycrf.crf import Job, Targets, Task
+from polycrf.crf import Job, Settings, Targets, Task
 from polycrf.ensemble import from_json, to_json
 from polycrf.ensemble.weighing import Evidence, trained_weights
 
@@ -65,15 +64,11 @@ def test_random_experts_share_out_the_features(toy):
     assert (sum(job.features for job in jobs) == 1).all()
 
 
-def test_the_simple_expert_has_the_commonest_features_of_the_training_sequences(toy):
-    weights = np.arange(len(toy.X)) < 10
-    task = toy.task()
-    job = Experts("simple").jobs(replace(task, job=replace(task.job, sequence_weights=weights)))[1]
-    counts = np.zeros(len(job.features))
-    for features in toy.store.features(0, toy.store.offsets[10]):
-        counts[[toy.store.vocabulary.find(name) for name, _ in features]] += 1
-    assert 0 < job.features.sum() < len(counts) / 3
-    assert counts[job.features].min() > counts[~job.features].max()
+def test_the_simple_expert_has_the_largest_class_at_the_token_in_the_training_data():
+    seen = [{"prev": f"p{at}", "word": f"w{at % 3}", "case": "lower"} for at in range(6)]
+    unseen = [{"case": f"c{at}"} for at in range(6)]
+    job = Job(_core.read_sequences([seen, unseen]), Targets(1, np.zeros(12)), Settings(), [1, 0])
+    assert classes_of(Experts("simple").jobs(Task(job, ("a",)))[1]) == {"word"}
 
 
 def test_own_experts_with_given_weights(toy):

@@ -130,3 +130,15 @@ def test_a_repeated_sequence_is_judged_by_its_own_panel():
     evidence = Evidence(store, Targets(2, np.zeros(2, int)), heard=np.eye(2, dtype=bool))
     loss, _ = _core.pool_loss(experts, evidence, [0.5, 0.5])
     assert loss == pytest.approx(-np.log(1 / 2) - np.log(3 / 4), rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_weights_of_overconfident_experts_are_as_good_as_any_on_a_grid(toy, seed):
+    experts = [toy.random_model(seed + at).edited(1, 30 + 9 * at, 0, False, 0) for at in range(2)]
+    evidence = Evidence(toy.store, toy.targets)
+    grid = [[share, 1 - share] for share in np.linspace(0, 1, 21)]
+    ours, *others = (
+        _core.pool_loss(experts, evidence, weights)[0]
+        for weights in [trained_weights(experts, evidence), *grid]
+    )
+    assert ours <= min(others) * (1 + 1e-4)

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polycrf import _core
 from polycrf.corpus.schemes import has_prefixes, split_label
@@ -16,14 +17,13 @@ from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
 from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
 from polycrf.ensemble.registry import register
-from polycrf.ensemble.sampling import used_features, used_tokens
+from polycrf.ensemble.sampling import used_features
 from polycrf.ensemble.voting import Ensemble
 from polycrf.errors import InputError, InputWarning
 
 FULL = "full"
 """The name of the expert that sees everything."""
 RANDOM_PARTS = 4
-SIMPLE_SHARE = 0.1
 
 # As in PREV-TOKEN, prev_word, -1:word and w[-1]; NEXT2-TOKEN, +1:word and w[1].
 # word[-3:] is a suffix.
@@ -99,10 +99,15 @@ def _label(task: Task, parts: int) -> dict[str, Job]:
     }
 
 
+def _sides(names: Sequence[str]) -> NDArray[np.int64]:
+    """-1, 0 or 1 for each feature class that looks behind, at or ahead of a token."""
+    return np.array([bool(_AHEAD.search(n)) - bool(_BEHIND.search(n)) for n in names], np.int64)
+
+
 def _positional(task: Task, parts: int) -> dict[str, Job]:
     """Experts on what lies behind, at and ahead of a token, by the names of the feature classes."""
     names, class_of = task.job.store.vocabulary.classes()
-    sides = np.array([bool(_AHEAD.search(name)) - bool(_BEHIND.search(name)) for name in names])
+    sides = _sides(names)
     if not sides.any():
         warnings.warn(
             "no feature class is named as a neighbour's, as prev_word, -1:word and w[1] are, so"
@@ -119,14 +124,11 @@ def _positional(task: Task, parts: int) -> dict[str, Job]:
 
 
 def _simple(task: Task, parts: int) -> dict[str, Job]:
-    """One expert on the commonest features, which cannot learn the training data by heart."""
-    arrays, used = task.job.store.arrays(), used_features(task.job)
-    sizes = np.diff(arrays["bundle_offsets"])
-    counted = np.repeat(used_tokens(task.job), np.diff(arrays["token_offsets"]))
-    uses = np.repeat(np.bincount(arrays["token_bundles"], counted, len(sizes)), sizes)
-    counts = np.bincount(arrays["bundle_features"], uses, len(used))
-    least = np.quantile(counts[used], 1 - SIMPLE_SHARE) if used.any() else 0
-    return {"simple": _with_features(task.job, counts >= max(least, 2))}
+    """One expert on the word alone: of the token's own classes, the one with the most features."""
+    names, class_of = task.job.store.vocabulary.classes()
+    sizes = np.bincount(class_of[used_features(task.job)], minlength=len(names))
+    largest = np.lexsort((-sizes, _sides(names) != 0))[:1]
+    return {"simple": _with_features(task.job, np.isin(class_of, largest))}
 
 
 def _random(task: Task, parts: int) -> dict[str, Job]:

@@ -178,30 +178,33 @@ impl<'a> Pool<'a> {
 
     /// The weights, which sum to 1, with the least loss `- prior · Σ ln(K w)` for `K` experts.
     ///
-    /// That is a Dirichlet prior. L-BFGS runs on the weights' logarithms, from equal weights.
+    /// That is a Dirichlet prior. L-BFGS runs on `x` with `w = x² / Σ x²`, from equal weights.
+    /// Under a softmax, a step too far would leave a weight with no gradient to come back by.
     pub fn fit(&self, prior: f64, control: &Control) -> Result<Vec<f64>> {
         let count = self.experts.len();
         let mut loss = |x: &[f32], gradient: &mut [f32]| {
-            let weights = softmax(&x[..count]);
-            let (loss, slopes) = self.evaluate(&weights, control)?;
-            let mean: f64 = weights.iter().zip(&slopes).map(|(weight, slope)| weight * slope).sum();
-            let mut penalty = 0.0;
-            for ((gradient, &weight), slope) in gradient.iter_mut().zip(&weights).zip(slopes) {
-                let ratio = count as f64 * weight;
-                *gradient = (weight * (slope - mean) + prior * (ratio - 1.0)) as f32;
-                penalty -= prior * ratio.ln();
+            let (weights, total) = squared_shares(&x[..count]);
+            let (mut loss, mut slopes) = self.evaluate(&weights, control)?;
+            for (slope, weight) in slopes.iter_mut().zip(&weights) {
+                loss -= prior * (count as f64 * weight).ln();
+                *slope -= prior / weight;
             }
-            Ok(loss + penalty)
+            let mean: f64 = weights.iter().zip(&slopes).map(|(weight, slope)| weight * slope).sum();
+            for ((gradient, &x), slope) in gradient.iter_mut().zip(x).zip(slopes) {
+                *gradient = (2.0 * f64::from(x) * (slope - mean) / total) as f32;
+            }
+            Ok(loss)
         };
-        let length = count.next_multiple_of(LANES);
-        let penalty = Penalty { l1: Vec::new(), l2: vec![0.0; length] };
+        let mut start = Aligned::zeros(count.next_multiple_of(LANES));
+        start[..count].fill(2.0);
+        let penalty = Penalty { l1: Vec::new(), l2: vec![0.0; start.len()] };
         let settings = Settings { period: 3, max_iterations: Some(200), ..Settings::default() };
-        let lbfgs = Lbfgs::new(Aligned::zeros(length), penalty, 10, &mut loss)?;
+        let lbfgs = Lbfgs::new(start, penalty, 10, &mut loss)?;
         let (x, _, _) = lbfgs.minimize(&settings, &mut loss, |_, _| {
             control.advance();
             Ok(true)
         })?;
-        Ok(softmax(&x[..count]))
+        Ok(squared_shares(&x[..count]).0)
     }
 }
 
@@ -223,10 +226,9 @@ fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f32]) -> f64 {
     left.iter().zip(right).map(|(&left, &right)| left.into() * f64::from(right)).sum()
 }
 
-/// No weight is 0, so that each has a logarithm.
-fn softmax(x: &[f32]) -> Vec<f64> {
-    let largest = x.iter().copied().fold(f32::MIN, f32::max);
-    let powers = x.iter().map(|&x| f64::from(x - largest).max(-200.0).exp());
-    let total: f64 = powers.clone().sum();
-    powers.map(|power| power / total).collect()
+/// Each square's share of their sum, and that sum. No share is 0, so that each has a logarithm.
+fn squared_shares(x: &[f32]) -> (Vec<f64>, f64) {
+    let squares = x.iter().map(|&x| f64::from(x).powi(2).max(1e-30));
+    let total: f64 = squares.clone().sum();
+    (squares.map(|square| square / total).collect(), total)
 }
