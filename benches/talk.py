@@ -154,11 +154,8 @@ def tag_pools(data):
         "simple": (98.31, 98.12, 98.30),
         "random": (97.99, 97.76, 97.82),
     }
-    pool_tables(
-        "Pools: five parts of speech, development / test accuracy",
-        talk_tasks.five_tags(data),
-        theirs,
-    )
+    title = "Pools: five parts of speech, development / test accuracy"
+    pool_tables(title, talk_tasks.five_tags(data), theirs)
 
 
 TABLES = {f.__name__: f for f in (joint_codes, name_pools, name_codes, tag_pools, tag_codes)}

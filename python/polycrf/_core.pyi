@@ -184,8 +184,11 @@ def fit_each(
 ) -> None: ...
 def fit_columns(
     job: Job, code: ArrayLike, tick: Callable[[int], None], threads: int | None = None
-) -> list[Model] | None:
-    """The binary CRFs of a `[label, column]` code, or None if they cannot train together."""
+) -> tuple[list[Model], bool] | None:
+    """The binary CRFs of a `[label, column]` code, and whether the iterations ran out for any.
+
+    None means that they cannot train together.
+    """
 
 def pool_loss(
     experts: Sequence[Model], evidence: Evidence, weights: ArrayLike

@@ -94,6 +94,11 @@ def test_unregularised_columns_learn_a_long_sequence_by_heart():
     assert CRF(c2=0, ensemble=Codes(20)).fit(X, y).predict(X) == y
 
 
+def test_a_limit_that_cuts_the_columns_short_is_reported(toy):
+    with pytest.warns(polycrf.ConvergenceWarning, match="limit of 2 iterations"):
+        Codes().grow(toy.task(max_iterations=2))
+
+
 def splits(code):
     return {frozenset(np.flatnonzero(column == column[0])) for column in code.T}
 

@@ -150,14 +150,15 @@ def train_each(
 
     _core.fit_each(count, make, done, tick, threads)
     if cut_short:
-        _warn_caller(
-            f"training stopped at its limit of {max(cut_short):,} iterations, before it converged;"
-            " raise the limit, or leave it out, for the best model"
-        )
+        warn_cut_short(max(cut_short))
 
 
-def _warn_caller(message: str) -> None:
-    """Warn at the nearest line outside polycrf."""
+def warn_cut_short(iterations: int) -> None:
+    """Warn, at the nearest line outside polycrf, that training ran out of iterations."""
+    message = (
+        f"training stopped at its limit of {iterations:,} iterations, before it converged;"
+        " raise the limit, or leave it out, for the best model"
+    )
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("polycrf."):
         frame, level = frame.f_back, level + 1

@@ -15,7 +15,7 @@ from polycrf import _core
 from polycrf.corpus.columns import tokens_in
 from polycrf.crf import Job, Predictor, Request, Single, SpanQuery, Targets, Task, derive_seed
 from polycrf.crf.settings import check_count
-from polycrf.crf.training import Mask, check_threads
+from polycrf.crf.training import Mask, check_threads, warn_cut_short
 from polycrf.ensemble import code_matrices
 from polycrf.ensemble.registry import register
 from polycrf.errors import InputError, InputWarning
@@ -99,9 +99,12 @@ def train_columns(task: Task, code: Mask) -> list[_core.Model]:
         task.progress("Training CRFs", done, columns)
 
     together = columns >= _FEWEST_LANES and _core.fit_columns(whole, code, tick, task.threads)
-    return together or [
-        fit.model for fit in task.fit_all(columns, lambda at: column_job(whole, code, at))
-    ]
+    if not together:
+        return [fit.model for fit in task.fit_all(columns, lambda at: column_job(whole, code, at))]
+    models, is_cut_short = together
+    if is_cut_short:
+        warn_cut_short(whole.settings.max_iterations or 0)
+    return models
 
 
 def _own_code(code: Any) -> dict[str, list[Any]] | list[list[Any]]:

@@ -194,11 +194,13 @@ pub fn fit_columns(
     code: Flat<bool>,
     tick: Py<PyAny>,
     threads: Option<usize>,
-) -> PyResult<Option<Vec<Model>>> {
+) -> PyResult<Option<(Vec<Model>, bool)>> {
     let job = job.try_into()?;
     let tick = |py: Python<'_>, done| tick.call1(py, (done,)).map(drop);
     let all = watch(py, threads, tick, |control| ensemble::train_columns(&job, &code.0, control))?;
-    Ok(all.map(|all| all.into_iter().map(|weights| Model(weights.into())).collect()))
+    Ok(all.map(|all| {
+        (all.models.into_iter().map(|weights| Model(weights.into())).collect(), all.is_cut_short)
+    }))
 }
 
 #[pyfunction]

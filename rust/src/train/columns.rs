@@ -39,6 +39,15 @@ pub struct Columns<'a> {
     tasks: Vec<Range<usize>>,
 }
 
+/// Trained binary CRFs.
+#[derive(Clone, Default)]
+pub struct Binaries {
+    /// One for each column.
+    pub models: Vec<Weights>,
+    /// Whether the iterations ran out for any.
+    pub is_cut_short: bool,
+}
+
 /// The rows of one group, as scores on the way there and as their gradient on the way back.
 struct Buffers {
     bundles: Aligned,
@@ -88,7 +97,7 @@ impl<'a> Columns<'a> {
     }
 
     /// Trains sixteen CRFs. `bits` has a row for each label, with 0 or 1 in each lane.
-    pub fn fit(&self, bits: &[Lanes], control: &Control) -> Result<Vec<Weights>> {
+    pub fn fit(&self, bits: &[Lanes], control: &Control) -> Result<Binaries> {
         let (term, settings) = (&self.term, &self.job.settings);
         let (states, rows) = (term.parameters(), term.bundles.rows() + self.labels.len());
         let floats = states * (2 * settings.num_memories + 6) + rows * LANES;
@@ -102,7 +111,7 @@ impl<'a> Columns<'a> {
             lattices: Spares::default(),
         };
         let (seen, penalty) = (self.count_pairs(bits), self.penalty(bits, &mut buffers));
-        let x = minimize_each(&penalty, settings, |x, gradient| {
+        let (x, is_cut_short) = minimize_each(&penalty, settings, |x, gradient| {
             self.evaluate((bits, &seen), x, gradient, &mut buffers, control)
         })?;
 
@@ -119,7 +128,7 @@ impl<'a> Columns<'a> {
             let transitions = x[states + lane..].iter().step_by(LANES).copied().collect();
             Weights::new(2, state, transitions, Vec::new(), Vec::new())
         });
-        models.collect()
+        Ok(Binaries { models: models.collect::<Result<_>>()?, is_cut_short })
     }
 
     /// The weighted count of each pair of bits in the data.

@@ -2,7 +2,7 @@
 //!
 //! One optimiser on the sum of the lanes' objectives would need several times the iterations.
 
-use super::{Lbfgs, Penalty, Settings};
+use super::{Lbfgs, Penalty, Settings, Stop};
 use crate::lattice::LANES;
 use crate::lattice::rows::Aligned;
 use crate::{Result, parallel};
@@ -10,12 +10,13 @@ use crate::{Result, parallel};
 /// The rows that move between the lanes and the optimisers at a time; they fit the nearest cache.
 const TILE: usize = 256;
 
-/// Minimises each lane's loss and penalty from 0, and gives the rows of parameters.
+/// Minimises each lane's loss and penalty from 0, and gives the rows of parameters, and whether
+/// the iterations ran out in any lane.
 pub fn minimize_each(
     penalty: &Penalty,
     settings: &Settings,
     mut losses: impl FnMut(&[f32], &mut [f32]) -> Result<[f64; LANES]>,
-) -> Result<Aligned> {
+) -> Result<(Aligned, bool)> {
     let length = (penalty.l2.len() / LANES).next_multiple_of(LANES);
     let [mut x, mut gradient] = [(); 2].map(|()| Aligned::zeros(penalty.l2.len()));
     let first = losses(&x, &mut gradient)?;
@@ -46,7 +47,8 @@ pub fn minimize_each(
             }
         }
         if is_done {
-            return Ok(x);
+            let mut stops = optimisers.iter().map(|(lbfgs, _)| lbfgs.rule_met(settings));
+            return Ok((x, stops.any(|stop| stop == Some(Stop::MaxIterations))));
         }
         let values = losses(&x, &mut gradient)?;
         for (tile, rows) in gradient.chunks(TILE * LANES).enumerate() {

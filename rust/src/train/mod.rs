@@ -12,7 +12,7 @@ mod objective;
 mod problem;
 mod term;
 
-pub use columns::Columns;
+pub use columns::{Binaries, Columns};
 pub use job::{Algorithm, Job, Settings, Targets};
 pub use lbfgs::{Lbfgs, Loss};
 pub use objective::Objective;
