@@ -12,8 +12,8 @@ from itertools import pairwise
 from statistics import median
 
 import pycrfsuite
-import talk_tasks
 
+import talk_tasks
 from polycrf import Codes, Knockout, Pool
 from polycrf.crf import Request, Single
 
