@@ -16,13 +16,24 @@ from polycrf.reading import Choices, read
 from polycrf.tagger import adapt, train
 from polycrf.writing import check_distinct
 
+_TUNED_ON = {
+    "dev": "Tuned on the dev data",
+    "held-out": "Tuned on a held-out part",
+    None: "Too few held-out entities to tune on",
+}
+
 
 @click.command()
 @click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=DATA)
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
-@click.option("--dev", type=DATA, metavar="DATA", help="Held-out data to score the model on.")
+@click.option(
+    "--dev", type=DATA, metavar="DATA", help="Held-out data to tune and score the model on."
+)
 @click.option(
     "--from", "start", metavar="MODEL", help='Adapt this model, or "ready", and keep what it knows.'
+)
+@click.option(
+    "--recall-bias", type=float, metavar="X", help="Above 0 finds more.  [default: tuned]"
 )
 @training_options
 @input_options
@@ -31,12 +42,15 @@ def command(
     output: str,
     dev: str | None,
     start: str | None,
+    recall_bias: float | None,
     training: dict[str, Any],
     reading: Choices,
 ) -> None:
     """Train a model on labelled data."""
     if output == "-":
         raise click.BadParameter("a model needs a file", param_hint="-o")
+    if start and recall_bias is not None:
+        raise click.UsageError("--recall-bias does not go with --from: the model keeps its own.")
     check_distinct(output, filter(None, (*paths, dev, start)))
     check_writable(output)
     if start:
@@ -50,7 +64,10 @@ def command(
         corpus = read(paths, **reading)
         held_out = read(dev, **reading) if dev else None
         scorer = Scorer(held_out) if held_out else None
-        tagger = (partial(adapt, base) if base else train)(corpus, progress=progress, **training)
+        fit = (
+            partial(adapt, base) if base else partial(train, dev=held_out, recall_bias=recall_bias)
+        )
+        tagger = fit(corpus, progress=progress, **training)
         tagger.save(output)
     count = len(tagger.predictor.members)
     say(
@@ -58,6 +75,9 @@ def command(
         f" on {corpus.token_count:,} tokens in {time.monotonic() - started:.1f} s,"
         f" and wrote {output}"
     )
+    if not base and "tuned_on" in (facts := tagger.training):
+        how = _TUNED_ON[facts["tuned_on"]]
+        say(f"{how}: c2 {facts['settings']['c2']:g}, recall bias {facts['recall_bias']:g}")
     if curve := tagger.predictor.describe().get("out_of_bag"):
         scores = f"entity F1 {curve['entity_f1'][-1]:.2%}, " if any(curve["entity_f1"]) else ""
         say(f"Out of bag: {scores}Not-O F1 {curve['not_o_f1'][-1]:.2%}")

@@ -8,12 +8,21 @@ import click
 
 from polycrf.crf.settings import ALGORITHMS
 from polycrf.ensemble import Clones, from_text, kinds
-from polycrf.features import DEFAULT_FEATURES, FEATURE_SETS, ExtraColumn
+from polycrf.features import (
+    DEFAULT_FEATURES,
+    FEATURE_SETS,
+    Clusters,
+    Encoder,
+    ExtraColumn,
+    Phrases,
+    Vectors,
+)
 
 _RECIPE_FIELDS = {"members": "members", "vote": "vote", "sample": "sampling"}
 _FEATURES_HELP = f"{', '.join(FEATURE_SETS)} or a file from select."
 _ADAPTING = ("c1", "c2", "max_iterations", "algorithm", "seed", "threads")
 _TYPED = click.core.ParameterSource.COMMANDLINE
+_FILE = click.Path(exists=True, dir_okay=False)
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "features": {
@@ -21,12 +30,16 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": f"{_FEATURES_HELP}  [default: {DEFAULT_FEATURES}]",
     },
     "columns": {"metavar": "NAMES", "help": "Extra CoNLL columns to use as features, as 2,3."},
+    "word_list": {"type": _FILE, "multiple": True, "help": "Add a list with a phrase a line."},
+    "clusters": {"type": _FILE, "help": "Add word clusters, such as Brown's."},
+    "vectors": {"type": _FILE, "help": "Add word vectors, as word2vec text."},
+    "encoder": {"metavar": "NAME", "help": "Add a Hugging Face encoder's token vectors."},
     "c1": {"type": float, "metavar": "X", "help": "The L1 penalty.  [default: 0]"},
-    "c2": {"type": float, "metavar": "X", "help": "The L2 penalty.  [default: 1]"},
-    "max_iterations": {"type": int, "metavar": "N", "help": "[default: until it converges]"},
+    "c2": {"type": float, "metavar": "X", "help": "The L2 penalty.  [default: tuned, or 1]"},
+    "max_iterations": {"type": int, "metavar": "N", "help": "A limit on iterations or epochs."},
     "algorithm": {
         "type": click.Choice(ALGORITHMS, case_sensitive=False),
-        "help": "adagrad is quicker and less exact.  [default: lbfgs]",
+        "help": "[default: adagrad if tuned, or lbfgs]",
     },
     "transition_classes": {
         "metavar": "NAMES",
@@ -96,9 +109,17 @@ def for_adapting(training: dict[str, Any]) -> dict[str, Any]:
 
 def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     given["constrained"] = not given.pop("unconstrained")
+    added: list[Any] = list(map(Phrases.read, given.pop("word_list", ())))
     if "columns" in given:
-        columns = map(ExtraColumn, listed_names(given.pop("columns")))
-        given["features"] = [given.get("features", DEFAULT_FEATURES), *columns]
+        added += map(ExtraColumn, listed_names(given.pop("columns")))
+    makers: dict[str, Callable[[str], Any]] = {
+        "clusters": Clusters.read,
+        "vectors": Vectors.read,
+        "encoder": Encoder,
+    }
+    added += [make(given.pop(name)) for name, make in makers.items() if name in given]
+    if added:
+        given["features"] = [given.get("features", DEFAULT_FEATURES), *added]
     if given.get("transition_classes", "all") != "all":
         given["transition_classes"] = listed_names(given["transition_classes"])
     return given

@@ -20,7 +20,7 @@ from polycrf.features import Extraction, Strategy
 from polycrf.features.description import restore
 from polycrf.features.storage import vocabulary_arrays
 from polycrf.progress import Progress, silent
-from polycrf.tagger.training import Prepared, prepare
+from polycrf.tagger.preparing import Prepared, prepare
 
 JOBS = "Training"
 

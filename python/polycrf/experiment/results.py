@@ -29,8 +29,8 @@ from polycrf.features.description import restore
 from polycrf.files import StrPath
 from polycrf.progress import Progress, silent
 from polycrf.tagger import Tagger
+from polycrf.tagger.preparing import Prepared
 from polycrf.tagger.tagger import scheme_constraints
-from polycrf.tagger.training import Prepared
 
 PARTS = ("test", "out-of-bag", "in-bag", "train")
 

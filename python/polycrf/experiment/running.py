@@ -26,7 +26,7 @@ from polycrf.features.description import describe
 from polycrf.files import StrPath
 from polycrf.frozen import freeze
 from polycrf.progress import Progress, silent
-from polycrf.tagger.training import Prepared, prepare
+from polycrf.tagger.preparing import Prepared, prepare
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

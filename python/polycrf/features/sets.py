@@ -19,7 +19,7 @@ Features: TypeAlias = StrPath | Strategy | Sequence[StrPath | Strategy]
 _KIND, _VERSION = "feature set", 1
 
 FEATURE_SETS: dict[str, Callable[[], Strategy]] = {"informal": informal, "report": report}
-DEFAULT_FEATURES = "report"
+DEFAULT_FEATURES = "informal"
 
 
 def get_features(features: Features) -> Strategy:

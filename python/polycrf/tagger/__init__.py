@@ -4,10 +4,11 @@ from polycrf.tagger.adapting import adapt
 from polycrf.tagger.loading import load, model_summary
 from polycrf.tagger.mixing import mix, weights_of, with_weights
 from polycrf.tagger.pooling import pool
+from polycrf.tagger.preparing import Prepared, prepare
 from polycrf.tagger.results import Entity, Tagged
 from polycrf.tagger.scoring import evaluate, predictions_for
 from polycrf.tagger.tagger import Tagger
-from polycrf.tagger.training import Prepared, prepare, train
+from polycrf.tagger.training import train
 
 __all__ = [
     "Entity",

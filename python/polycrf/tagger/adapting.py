@@ -18,8 +18,8 @@ from polycrf.ensemble import restore_predictor
 from polycrf.errors import InputError
 from polycrf.features import extract
 from polycrf.progress import Progress, silent
+from polycrf.tagger.preparing import labels_to_learn
 from polycrf.tagger.tagger import Tagger
-from polycrf.tagger.training import labels_to_learn
 
 _SYNONYMS = {
     "person": "per",

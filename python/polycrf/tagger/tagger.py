@@ -99,7 +99,7 @@ class Tagger:
         prediction = self.predictor.predict(self.request(corpus))
         labels = self._labels(prediction)
         found = labels.spans(corpus.sequences["sentence"])
-        query = SpanQuery(prediction.path, found.starts, found.ends, self._joins)
+        query = SpanQuery(prediction.path, found.starts, found.ends, self.joins)
         spans = list(
             map(
                 Span,
@@ -125,7 +125,7 @@ class Tagger:
         return scheme_constraints(self.labels, self.scheme) if self.constrained else None
 
     @cached_property
-    def _joins(self) -> Mask | None:
+    def joins(self) -> Mask | None:
         return None if self.scheme is Scheme.PLAIN else joining_pairs(self.labels, self.scheme)
 
     def save(self, path: StrPath) -> None:

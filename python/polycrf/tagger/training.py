@@ -1,91 +1,35 @@
 """From a labelled corpus to a tagger."""
 
-from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-import numpy as np
-
-from polycrf.corpus import Corpus, Labels, Scheme
-from polycrf.corpus.columns import tokens_in
-from polycrf.crf import Job, Predictor, Recipe, Settings, Targets, Task, derive_seed, grow
+from polycrf.corpus import Corpus
+from polycrf.crf import Recipe, grow
 from polycrf.errors import InputError
-from polycrf.features import DEFAULT_FEATURES, Features, Strategy, extract, get_features
-from polycrf.progress import Progress, silent
-from polycrf.tagger.tagger import Tagger, scheme_constraints
-from polycrf.text import DEFAULT_TOKENIZER
+from polycrf.features import DEFAULT_FEATURES, Features, get_features
+from polycrf.tagger.preparing import prepare
+from polycrf.tagger.tagger import Tagger
+from polycrf.tagger.tuning import is_tunable, tune
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """A corpus made ready for any recipe, and what turns the result into a tagger."""
-
-    task: Task
-    corpus: Corpus
-    labels: Labels
-    """The corpus's labels in the model's scheme."""
-    features: Strategy
-    sequence_type: str
-    seed: int
-
-    def tagger(self, predictor: Predictor) -> Tagger:
-        """The tagger around a predictor that was grown on this task."""
-        job = self.task.job
-        training = {
-            "settings": asdict(job.settings),
-            "seed": self.seed,
-            "sequences": job.store.sequences,
-            "tokens": job.store.tokens,
-        }
-        return Tagger(
-            self.labels.names,
-            self.labels.scheme,
-            self.features,
-            job.store.vocabulary,
-            predictor,
-            self.corpus.tokenizer or DEFAULT_TOKENIZER,
-            self.sequence_type,
-            self.task.constraints is not None,
-            training,
-            self.task.threads,
-        )
-
-
-def prepare(
+def train(
     corpus: Corpus,
     *,
+    dev: Corpus | None = None,
     features: Features = DEFAULT_FEATURES,
-    scheme: Scheme | str = Scheme.IOB2,
-    sequence_type: str = "sentence",
-    constrained: bool = True,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: Progress = silent,
-    **settings: Any,
-) -> Prepared:
-    """Check a corpus and extract its features. The options are those of `train`."""
-    if unknown := sorted(settings.keys() - {field.name for field in fields(Settings)}):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    chosen, strategy = Settings(**settings), get_features(features)
-    labels = labels_to_learn(corpus, scheme)
-    progress("Extracting features", 0, None)
-    store = extract(corpus, strategy, sequence_type=sequence_type, progress=progress)
-    # Text between the sequences of the chosen type is not trained on.
-    inside = np.zeros(corpus.token_count + 1, bool)
-    inside[tokens_in(corpus.ranges(sequence_type))] = True
-    weights = None if inside[:-1].all() else inside[store.offsets[:-1]]
-    targets = Targets(len(labels.names), labels.ids, labels.sets)
-    job = Job(store, targets, chosen, weights, seed=derive_seed(seed))
-    constraints = scheme_constraints(labels.names, labels.scheme) if constrained else None
-    task = Task(job, labels.names, constraints, corpus, threads, progress)
-    return Prepared(task, corpus, labels, strategy, sequence_type, seed)
-
-
-def train(corpus: Corpus, *, ensemble: Recipe | None = None, **options: Any) -> Tagger:
+    ensemble: Recipe | None = None,
+    recall_bias: float | None = None,
+    **options: Any,
+) -> Tagger:
     """Train a tagger on a labelled corpus. Tokens whose label is unknown are summed over.
 
+    One CRF on the informal features is made by the default recipe (docs/accuracy.md), which tunes
+    the settings that are not given. Anything else is trained just as the settings say.
+
     Args:
-        ensemble: such as `Bagging(50)`; None is one CRF.
+        dev: the data to tune on; by default a part of `corpus`, which is then trained on whole.
         features: a set's name, a strategy of `polycrf.features`, or a list of those.
+        ensemble: such as `Bagging(50)`; None is one CRF.
+        recall_bias: what the default recipe takes from the score of O; more finds more entities.
         scheme: the entity labels inside the model, whatever those of the corpus.
         sequence_type: what counts as one sequence: "sentence", "document" or the corpus's own.
         constrained: False allows impossible label sequences in tagging, as the papers do.
@@ -95,29 +39,12 @@ def train(corpus: Corpus, *, ensemble: Recipe | None = None, **options: Any) -> 
     """
     if not isinstance(ensemble, Recipe | None):
         raise InputError(f"ensemble must be a recipe, such as Bagging(50), not {ensemble!r}")
-    prepared = prepare(corpus, **options)
+    if not isinstance(dev, Corpus | None):
+        raise InputError(f"dev must be a corpus, as polycrf.read gives, not {type(dev).__name__}")
+    strategy = get_features(features)
+    if ensemble is None and is_tunable(strategy):
+        return tune(corpus, dev, recall_bias, options | {"features": strategy})
+    if recall_bias is not None:
+        raise InputError("a recall bias needs the informal features, and no ensemble")
+    prepared = prepare(corpus, features=strategy, **options)
     return prepared.tagger(grow(prepared.task, ensemble))
-
-
-def labels_to_learn(corpus: Corpus, scheme: Scheme | str) -> Labels:
-    """The labels of a corpus in `scheme`, or an error that says why they cannot be trained on."""
-    if not isinstance(corpus, Corpus):
-        raise InputError(f"expected a corpus, as polycrf.read gives, not {type(corpus).__name__}")
-    source = corpus.documents[0].source if len(corpus.documents) else None
-    if not corpus.token_count:
-        raise InputError("there is nothing to train on: the data has no token", source)
-    if corpus.labels is None:
-        raise InputError("there is nothing to train on: the data has no labels", source)
-    labels = corpus.labels
-    if labels.scheme is not Scheme.PLAIN:
-        entity_schemes = [name for name in Scheme if name is not Scheme.PLAIN]
-        if scheme.upper() not in entity_schemes:
-            raise InputError(f"the scheme must be one of {', '.join(entity_schemes)}, not {scheme}")
-        labels = labels.to_scheme(Scheme(scheme.upper()), corpus.sequences["sentence"])
-    if len(labels.names) < 2:
-        raise InputError(
-            f"there is nothing to learn: every token has the label {''.join(labels.names)};"
-            " check the label column",
-            source,
-        )
-    return labels
