@@ -48,14 +48,14 @@ class Session:
         self.pages = Pages(corpus)
         self.revisions: Counter[int] = Counter()
         """How often each document has been edited in this run."""
-        used = sorted(set().union(*(marks.labels() for marks in self.store.marks.values())))
+        used = _in_order(set().union(*(marks.labels() for marks in self.store.marks.values())))
         self._plain = corpus.labels is not None and corpus.labels.scheme is Scheme.PLAIN
         if tagger and self._plain and tagger.scheme is not Scheme.PLAIN:
             tagger = None  # it finds names, and has nothing to say on parts of speech
         tagger = tagger and respelled(tagger, map(str.strip, [*used, *self.store.labels, *labels]))
         self.assistant = Assistant(corpus, tagger)
         modelled = parse_labels(tagger.labels, tagger.scheme)[2] if tagger else DEFAULT_LABELS
-        usual = sorted(modelled, key=lambda name: (*DEFAULT_LABELS, name).index(name))
+        usual = _in_order(modelled)
         self.offered = list(dict.fromkeys([*self.store.labels, *used, *usual]))
         """Every label that can be chosen."""
         self._history: dict[int, dict[int, tuple[Marks, Marks]]] = {}
@@ -226,3 +226,8 @@ class Session:
         self.flagged[own] = False
         if marks.flags:
             self.flagged[own] = np.logical_or.reduceat(np.isin(tokens.starts, marks.flags), opens)
+
+
+def _in_order(labels: Iterable[str]) -> list[str]:
+    """The usual labels first, so that they have the same keys in most corpora."""
+    return sorted(labels, key=lambda label: ((*DEFAULT_LABELS, label).index(label), label))

@@ -93,7 +93,7 @@ function drawText() {
   let name = null;
   let holder = text;
   tokens.forEach((token, index) => {
-    if (index) holder.append(make("span", "gap", gaps[index - 1].replace(/\r\n?/g, "\n")));
+    if (index) holder.append(make("span", "gap", tidied(gaps[index - 1])));
     if (opening.has(first + index)) {
       name = opening.get(first + index);
       holder = text.appendChild(nameElement(name));
@@ -107,6 +107,12 @@ function drawText() {
   byId("text").replaceChildren(text);
   byId("text").classList.toggle("by-sentence", state.way.unit === "sentence");
   drawSelection();
+}
+
+/** White space with at most one empty line. */
+function tidied(gap) {
+  const lines = gap.split(/\r\n?|\n/);
+  return (lines.length > 3 ? ["", "", lines.at(-1)] : lines).join("\n");
 }
 
 function nameElement(name) {
