@@ -50,6 +50,7 @@ def test_it_learns_without_forgetting(tmp_path, options, name):
     adapted = polycrf.load(tmp_path / "m.crf")
     assert found(adapted) == [("zorp", name), ("Oslo", "LOC"), ("Acme", "ORG")]
     assert adapted.tag("ask Ann Lee").entities[0].label == ("person" if name == "person" else "PER")
+    assert "out_of_bag" not in adapted.predictor.describe()
     assert len(adapted.predictor.members) == len(tagger.predictor.members)
 
 

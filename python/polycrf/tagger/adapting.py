@@ -11,10 +11,10 @@ from polycrf import _core
 from polycrf.corpus import Corpus, Labels, Scheme
 from polycrf.corpus.columns import Integers, lengths_of, ranges_between, tokens_in
 from polycrf.corpus.schemes import OUTSIDE, parse_labels, split_label
-from polycrf.crf import Job, ModelFile, Settings, Targets, Task, derive_seed
+from polycrf.crf import Job, Predictor, Settings, Single, Targets, Task, derive_seed
 from polycrf.crf.training import Mask
 from polycrf.crf.warm_start import carried_over
-from polycrf.ensemble import restore_predictor
+from polycrf.ensemble import Ensemble
 from polycrf.errors import InputError
 from polycrf.features import extract
 from polycrf.progress import Progress, silent
@@ -50,7 +50,7 @@ def adapt(
     if not isinstance(tagger, Tagger):
         raise InputError(f"expected a tagger, as polycrf.load gives, not {type(tagger).__name__}")
     members = tagger.predictor.members
-    if tagger.predictor.describe()["kind"] == "coded":
+    if not isinstance(tagger.predictor, Single | Ensemble):
         raise InputError(
             "a model of output codes cannot be adapted: train it again on all the data"
         )
@@ -107,13 +107,16 @@ def adapt(
         reduce(lambda model, edit: model.edited(*edit), member.edits, trained[member.base_id])
         for member in members
     ]
-    file = ModelFile(labels.names, store.vocabulary, adapted, tagger.predictor.describe(), {})
+    # The old predictor's facts, such as scores out of bag, are not true of the new one.
+    predictor: Predictor = Single(adapted[0])
+    if isinstance(tagger.predictor, Ensemble):
+        predictor = replace(tagger.predictor, members=adapted, labels=labels.names, facts={})
     step = {"settings": asdict(chosen), "seed": seed, "tokens": int(counted.sum())}
     return replace(
         tagger,
         labels=labels.names,
         vocabulary=store.vocabulary,
-        predictor=restore_predictor(file),
+        predictor=predictor,
         training=tagger.training | {"adapted": [*tagger.training.get("adapted", []), step]},
     )
 
