@@ -7,6 +7,7 @@ time to load. `--gigabyte` measures only the memory for a 1 GB mbox. It runs on 
 """
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -17,6 +18,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import polycrf
 from polycrf.formats import mail
 from polycrf.formats.source import Source
 
@@ -85,9 +87,10 @@ def main():
     parser.add_argument("mailboxes", nargs="+")
     parser.add_argument("--model")
     parser.add_argument("--spacy", metavar="PYTHON", help="a Python that has en_core_web_sm")
-    parser.add_argument("--copies", type=int, default=60)
+    parser.add_argument("--copies", type=int, default=40)
     parser.add_argument("--gigabyte", action="store_true")
     options = parser.parse_args()
+    compileall.compile_dir(Path(polycrf.__file__).parent, quiet=1)  # as pip does
     raw = (message for path in options.mailboxes for message in mail.raw_messages(Source.of(path)))
     sample = {mail.decode(message).text: message.data for message in raw}
     words = sum(len(text.split()) for text in sample)

@@ -190,6 +190,7 @@ def test_suggestions_take_the_spelling_of_the_labels(output, tagger):
 def test_a_models_output_confirms_nothing(tmp_path, output):
     span = {"start": 0, "end": 3, "label": "PER", "confidence": 0.9}
     lines = [{"text": "Ann", "spans": [span]}, {"text": "Bo", "spans": []}]
+    lines[0]["reviewed"] = [{"start": 0, "end": 3}]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, lines)))
     session = Session(polycrf.read(tmp_path / "in.jsonl"), output)
     assert not session.done.any()

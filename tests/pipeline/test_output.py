@@ -147,3 +147,10 @@ def test_bad_options(run, model, tmp_path, monkeypatch, options, problem):
     assert result.exit_code
     assert problem in result.stderr
     assert path.read_text() == message("Zoe", "a")
+
+
+def test_the_ready_model_on_real_lists(data):
+    mentions = list(polycrf.tag_files(data / "mail/lists", keep_all=True).mentions())
+    assert {m.label for m in mentions if m.text == "Nils\n> Wagner"} == {"PER"}
+    assert {m.label for m in mentions if m.text == "Milan Jelinek"} == {"PER"}
+    assert not [m for m in mentions if "##" in m.text]

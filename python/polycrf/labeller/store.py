@@ -120,7 +120,8 @@ class Store:
         given = {
             number: document
             for number, document in enumerate(documents)
-            if document.reviewed is not None
+            # A tagger's `reviewed` names no labels, and only skips what it left out.
+            if any(part.labels for part in document.reviewed or ())
             or document.source not in tagged
             or any(span.confidence is None for span in document.spans or ())
         }
