@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
-from polycrf.corpus.columns import tokens_in
 from polycrf.crf import Job, Predictor, Request, Single, SpanQuery, Targets, Task, derive_seed
 from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask, check_threads, warn_cut_short
@@ -250,9 +249,6 @@ class NearestRows:
 
     def confidences(self, query: SpanQuery) -> NDArray[np.float32]:
         """The least probability of any of each span's labels."""
-        if not len(query.starts):
-            return np.zeros(0, np.float32)
-        lengths = query.ends - query.starts
-        tokens = tokens_in(np.stack([query.starts, query.ends], axis=1))
-        own = self.marginals()[tokens, query.path[tokens]]
-        return np.minimum.reduceat(own, np.cumsum(lengths) - lengths)
+        own = np.append(self.marginals()[np.arange(len(query.path)), query.path], np.float32(1))
+        edges = np.stack([query.starts, query.ends], axis=1).ravel()
+        return np.minimum.reduceat(own, edges)[::2]
