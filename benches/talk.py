@@ -97,10 +97,15 @@ def tag_codes(data):
     code_table(title, talk_tasks.tags(data), "test", theirs, codes)
 
 
-def joint_codes(data):
+def joint_codes(data, *more):
     theirs = {("random, 200", decoding): (90.78, None) for decoding in DECODINGS}
     title = "Codes: parts of speech with NP chunks, test accuracy"
-    code_table(title, talk_tasks.joint(data), "test", theirs, {"random, 200": Codes(200)})
+    title += ", with the neighbours' endings" if more else ""
+    code_table(title, talk_tasks.joint(data, *more), "test", theirs, {"random, 200": Codes(200)})
+
+
+def joint_codes_with_endings(data):
+    joint_codes(data, talk_tasks.Endings())
 
 
 def pool_tables(title, problem, theirs):
@@ -158,7 +163,8 @@ def tag_pools(data):
     pool_tables(title, talk_tasks.five_tags(data), theirs)
 
 
-TABLES = {f.__name__: f for f in (joint_codes, name_pools, name_codes, tag_pools, tag_codes)}
+_ALL = (joint_codes, joint_codes_with_endings, name_pools, name_codes, tag_pools, tag_codes)
+TABLES = {function.__name__: function for function in _ALL}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= TABLES.keys():

@@ -34,6 +34,25 @@ class Bigram:
         extraction.add_table(rows, choices)
 
 
+class Endings:
+    """Neighbours' endings, alone and in pairs. They stand in for the neighbours' tags, which a
+    binary CRF cannot see through its transitions. A short word is its own ending."""
+
+    def add_to(self, extraction):
+        def two_letters(word):
+            return (word[-2:] if len(word) > 3 else word).lower()
+
+        def kind(word):
+            if len(word) <= 3:
+                return word.lower()
+            return word[-1] if word[0].islower() else "A" if word[0].isupper() else "0"
+
+        around = Window(WordRule("TOKEN", "token"), (-2, -1, 1, 2))
+        for prefix, ending in (("ENDING-", two_letters), ("KIND-", kind)):
+            view = extraction.at(0, prefix, extraction.words.map(ending))
+            Combination((around, Bigram(-1), Bigram(1))).add_to(view)
+
+
 def features(with_tags):
     """Words, and perhaps parts of speech, alone and in pairs in a window of five; and spelling."""
     token, shape = WordRule("TOKEN", "token"), WordRule("SHAPE", "summarized-pattern")
@@ -54,8 +73,8 @@ def features(with_tags):
 class Problem:
     """A training task, and the splits that it is scored on."""
 
-    def __init__(self, train, with_tags=False, **splits):
-        strategy, labels = features(with_tags), train.labels
+    def __init__(self, train, with_tags=False, more=(), **splits):
+        strategy, labels = Combination((features(with_tags), *more)), train.labels
         store = extract(train, strategy)
         # As in CRFs of the time, a feature has weights only for the labels it was seen with.
         settings = Settings(all_possible_states=False)
@@ -112,9 +131,9 @@ def five_tags(data):
     return tags(data, lambda tag, chunk: classes.get(tag[:2], "O"))
 
 
-def joint(data):
+def joint(data, *more):
     """Parts of speech crossed with NP chunks, in the sentences of the first 50,000 tokens."""
     train, test = _conll2000(data, lambda tag, chunk: f"{tag}/{chunk[0] if 'NP' in chunk else 'O'}")
     sentences = int(np.searchsorted(train.sequences["sentence"][:, 1], JOINT_TOKENS, "right"))
     dev = train.take(slice(POS_TRAINING_SENTENCES, None), "sentence")
-    return Problem(_first(train, sentences), dev=dev, test=test)
+    return Problem(_first(train, sentences), more=more, dev=dev, test=test)
