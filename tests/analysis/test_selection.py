@@ -133,6 +133,8 @@ def test_classes_of_vectors_and_tables_keep_their_score_in_a_file(corpus, dev, t
     assert found.score == pytest.approx(score(corpus, dev, tmp_path / "set"))
     store = prepare(corpus, features=tmp_path / "set").task.job.store
     assert set(store.vocabulary.classes()[0]) == set(found.chosen) == set(classes)
+    parts = select(corpus, dev, features="informal", classes=classes, method=Advanced(instances=9))
+    assert parts.score == pytest.approx(score(corpus, dev, parts.features))
 
 
 def test_advanced_alternates(corpus, dev):

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import numpy as np
@@ -7,14 +8,14 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import ks_2samp, kstwobign
 
 from polycrf.analysis import class_usage, usage_distances, weight_distances
-from polycrf.features import extract, report
+from polycrf.features import extract, get_features
 
 
 @pytest.mark.parametrize("metric", ["cosine", "jaccard", "minkowski"])
 def test_usage_distances_are_scipys(corpus, metric):
-    usage = class_usage(corpus, "report")
-    tokens = extract(corpus, report()).features(0, corpus.token_count)
-    present = [{name.partition("(")[0] for name, _ in token} for token in tokens]
+    usage = class_usage(corpus, "informal")
+    tokens = extract(corpus, get_features("informal")).features(0, corpus.token_count)
+    present = [{re.split("[(:]", name)[0] for name, value in token if value} for token in tokens]
     columns = np.array([[name in token for token in present] for name in usage.classes], float)
     expected = pdist(columns, metric, **({"p": 3} if metric == "minkowski" else {}))
     found = usage_distances(usage, metric, p=3)

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from polycrf import _core
 from polycrf.analysis.tables import aligned
 from polycrf.corpus import Corpus
-from polycrf.corpus.columns import Integers, owners_of, ranges_between, tokens_in
+from polycrf.corpus.columns import Integers
 from polycrf.errors import InputError
 from polycrf.features import DEFAULT_FEATURES, Features, extract, get_features
 
 WEIGHTS = ("light", "middle", "heavy")
-MAX_CLASSES = 2000
+MAX_CLASSES = 1000
 _LIGHT_BELOW, _HEAVY_ABOVE = 0.05, 0.5
-_BLOCK = 8192  # tokens in one matrix product, which float32 then counts exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +32,9 @@ class Usage:
     def of(cls, store: _core.Store) -> Self:
         """The use of the classes in extracted features."""
         classes, class_of = classes_of(store.vocabulary)
-        arrays = store.arrays()
-        bundles, tokens = (ranges_between(arrays[f"{n}_offsets"]) for n in ("bundle", "token"))
-        features, values = arrays["bundle_features"], arrays["bundle_values"]
-        present = values != 0 if len(values) else slice(None)
-        in_bundle = np.zeros((len(bundles), len(classes)), bool)
-        in_bundle[owners_of(bundles)[present], class_of[features[present]]] = True
-        together = np.zeros((len(classes), len(classes)))
-        for start in range(0, store.tokens, _BLOCK):
-            block = tokens[start : start + _BLOCK]
-            entries, columns = np.nonzero(in_bundle[arrays["token_bundles"][tokens_in(block)]])
-            on_token = np.zeros((len(block), len(classes)), np.float32)
-            on_token[owners_of(block)[entries], columns] = 1
-            together += on_token.T @ on_token
+        present = (_core.tokens_with(store, class_of == number) for number in range(len(classes)))
+        bits = np.array([np.packbits(tokens) for tokens in present])
+        together = np.array([np.bitwise_count(bits & own).sum(axis=1) for own in bits], np.float64)
         return cls(classes, np.bincount(class_of), together, store.tokens)
 
     @property

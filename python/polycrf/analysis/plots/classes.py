@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_PANELS = 120
+_MOST_PANELS, _MOST_NAMED_COLUMNS = 120, 50
 
 
 def selection_curve(selection: Selection) -> "Figure":
@@ -86,14 +86,22 @@ def similarity_matrix(distances: Distances, title: str = "") -> "Figure":
     """Each pair's distance, with like classes side by side (report, figure 18)."""
     order = _tree(distances, "average")["leaves"]
     names = [distances.classes[index] for index in order]
-    size = min(8, 350 / len(names))
-    with page(7) as figure:
+    numbered = len(names) > _MOST_NAMED_COLUMNS
+    with page(1 + ROW * len(names) if numbered else 7) as figure:
         axes = figure.subplots()
         image = _matrix(axes, distances.values[np.ix_(order, order)])
-        name_ticks(axes.yaxis, names, fontsize=size)
-        name_ticks(axes.xaxis, names, fontsize=size, rotation=90)
-        axes.set(xlabel="Feature class", ylabel="Feature class", title=short(title, 70))
-        figure.colorbar(image, label=f"{distances.measure} (0 is alike)", shrink=0.6)
+        if numbered:
+            names = [f"{name} {number:3}" for number, name in enumerate(names)]
+            axes.set_aspect("auto")
+        else:
+            name_ticks(axes.xaxis, names, rotation=90)
+        name_ticks(axes.yaxis, names)
+        axes.set(
+            xlabel="Feature class" + ", by its number" * numbered,
+            ylabel="Feature class",
+            title=short(title, 70),
+        )
+        figure.colorbar(image, label=f"{distances.measure} (0 is alike)", shrink=0.6, aspect=30)
     return figure
 
 
