@@ -49,13 +49,26 @@ def cases_of(data, folder, folds):
     mail = polycrf.read([data / "enron" / f"{part}.jsonl" for part in ("train", "dev", "test")])
     news = polycrf.read(data / "conll2003" / "train.conll")
     news = news.take(news.ranges("document")[:, 1] <= NEWS_TOKENS)
-    news = news.with_labels(news.labels.to_scheme(polycrf.corpus.Scheme.IOB2, news.ranges("sentence")))
+    news = news.with_labels(
+        news.labels.to_scheme(polycrf.corpus.Scheme.IOB2, news.ranges("sentence"))
+    )
     by_thread, by_document = KFold(folds, "thread"), KFold(folds, "document")
     return [
         Case("Mail, report's", folder / "mail/paper", mail, by_thread, PAPER, 30, 10, PAPER),
-        Case("Mail, c2 = 1", folder / "mail/ours", mail, by_thread, REGULARISED, 50, 10, REGULARISED),
+        Case(
+            "Mail, c2 = 1", folder / "mail/ours", mail, by_thread, REGULARISED, 50, 10, REGULARISED
+        ),
         Case("News, report's", folder / "news/paper", news, by_document, PAPER, 20, 5, REGULARISED),
-        Case("News, c2 = 1", folder / "news/ours", news, by_document, REGULARISED, 50, 10, REGULARISED),
+        Case(
+            "News, c2 = 1",
+            folder / "news/ours",
+            news,
+            by_document,
+            REGULARISED,
+            50,
+            10,
+            REGULARISED,
+        ),
     ]
 
 

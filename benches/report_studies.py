@@ -9,18 +9,12 @@ import numpy as np
 
 import polycrf
 from polycrf import Bagging, Clones, Knockout
-from polycrf.analysis.selection import Forward, select
-from polycrf.ensemble import (
-    CleanTransitions,
-    CleanWeights,
-    UnanimousOther,
-)
-from polycrf.evaluation import compare
-from polycrf.evaluation.characters import compare_characters
+from polycrf.analysis import Forward, select
+from polycrf.ensemble import CleanTransitions, CleanWeights, UnanimousOther
+from polycrf.evaluation import compare, compare_characters
 from polycrf.experiment import HeldOut, KFold
 from polycrf.features import Only, extract, get_features
-from polycrf.tagger import prepare
-from polycrf.tagger.scoring import predictions_for
+from polycrf.tagger import predictions_for
 from polycrf.text.building import build_corpus
 
 PAPER = {"c2": 0, "transition_classes": "all", "max_iterations": 100, "constrained": False}
@@ -109,13 +103,12 @@ def votes(case):
 
 def _edited(case, experiment, recipes):
     """The scores of each fold's members after each recipe has edited them, with no training."""
-    prepared = prepare(case.corpus, features="report", **case.model)
     rows = {name: [] for name in recipes}
-    for fold in range(experiment.folds):
-        members, gold = experiment.tagger(fold).predictor.members, experiment.predictions(fold)[0]
+    for fold, (train, test) in enumerate(case.parts()):
+        tagger = experiment.tagger(fold)
         for name, recipe in recipes.items():
-            tagger = prepared.tagger(recipe.clone(prepared.task, members))
-            rows[name].append(compare(gold, tagger.predict(gold)).not_o.f1)
+            labels = polycrf.clone(tagger, recipe, train).predict(test)
+            rows[name].append(compare(test, labels).not_o.f1)
     return rows
 
 

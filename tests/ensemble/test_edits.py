@@ -149,3 +149,34 @@ def test_loaded_taggers_mix_only_with_the_same_features(corpus, unseen, tmp_path
     assert polycrf.mix(sparse, other, other).predict(corpus) == other.predict(corpus)
     with pytest.raises(InputError, match="same features"):
         polycrf.mix(sparse, replace(other, tokenizer="treebank"))
+
+
+@pytest.mark.parametrize(
+    ("recipe", "needs_data"),
+    [
+        (e.Knockout(4, 0.3), False),
+        (e.Clones(3, [e.FlipSigns(0.2)], vote="marginals"), False),
+        (e.Clones(2, [e.Boost(0.5, 3), e.CleanTransitions(), e.Drop(0.3)]), True),
+    ],
+)
+def test_cloning_a_trained_tagger_gives_what_training_does(
+    corpus, unseen, recipe, needs_data, tmp_path
+):
+    options = {"features": "report", "max_iterations": 30, "seed": 3}
+    base = polycrf.train(corpus, **options)
+    polycrf.clone(base, recipe, corpus if needs_data else None, seed=3).save(tmp_path / "a.crf")
+    polycrf.train(corpus, ensemble=recipe, **options).save(tmp_path / "b.crf")
+    assert (tmp_path / "a.crf").read_bytes() == (tmp_path / "b.crf").read_bytes()
+
+
+def test_cloning_says_what_it_needs(corpus):
+    tagger = polycrf.train(corpus, features="report", max_iterations=5)
+    places = polycrf.Corpus.from_sentences([[("in", "O"), ("Oslo", "B-LOC")]])
+    for arguments, message in [
+        ((e.Bagging(2),), "cloned by Knockout"),
+        ((e.Clones(of=e.Bagging(2)),), "without `of`"),
+        ((e.Clones(edits=[e.Boost()]),), "need the training data"),
+        ((e.Clones(edits=[e.Boost()]), places), "no label B-LOC"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            polycrf.clone(tagger, *arguments)

@@ -63,3 +63,14 @@ def test_bad_commands(run, command, message):
     result = run(*command.split())
     assert result.exit_code
     assert message in result.stderr
+
+
+def test_two_experiments_are_compared(run):
+    command = "experiment run train.conll --test test.conll --features report -o"
+    run(*command.split(), "good", "--c2", 0.1)
+    run(*command.split(), "poor", "--c2", 1000)
+    asked = ["experiment", "report", "good", "--against", "poor"]
+    fields = json.loads(run(*asked, "--json").stdout)
+    assert fields["against"]["entity"]["first"] == pytest.approx(fields["entity"]["f1"])
+    assert fields["against"]["entity"]["low"] > 0
+    assert "McNemar" in run(*asked).stdout

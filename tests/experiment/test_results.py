@@ -9,7 +9,7 @@ from experiment_data import mail
 from polycrf import Bagging, Experiment, InputError, Ivoting, Knockout, Specialists, run_experiment
 from polycrf.ensemble import Bags, Boost, FeatureClasses, from_text, kinds
 from polycrf.evaluation import ConfusionMatrix, EntityScores, Scores, compare
-from polycrf.experiment import AllData, HeldOut, KFold, Report
+from polycrf.experiment import AllData, HeldOut, KByTwo, KFold, Report
 from polycrf.features import WordFunction
 
 CORPUS, OTHER = mail(), mail(9, seed=1)
@@ -167,3 +167,26 @@ def test_a_folder_that_nobody_named_goes_with_its_experiment():
     assert path.is_dir()
     del experiment
     assert not path.exists()
+
+
+@pytest.mark.parametrize("folds", [KFold(4, "thread"), KFold(2, "sentence")])
+def test_a_comparison_pools_the_test_parts(bagged, folds):
+    single = run_experiment(CORPUS, folds=folds, features="report", c2=30)
+    tests = bagged.against(single, "first")
+    for pooled, report in (
+        (tests.not_o.first, bagged.report("first")),
+        (tests.not_o.second, single.report()),
+    ):
+        assert pooled == pytest.approx(report.confusion.aggregate(CORPUS.labels.names[1:]).f1)
+    assert tests.not_o.low > 0
+    assert bagged.against(bagged).not_o.p_value == 1
+
+
+def test_a_comparison_needs_the_same_text_tested_once(bagged):
+    for folds, message in [
+        (HeldOut(OTHER), "tested on other text"),
+        (KByTwo(2), "tested once"),
+        (AllData(), "tested once"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            bagged.against(run_experiment(CORPUS, folds=folds, features="report"))

@@ -111,6 +111,9 @@ def _folds(text: str, by: str | None, stratify: bool) -> Folds:
 @click.option("--per-fold", is_flag=True, help="Also score each fold.")
 @click.option("--per-member", is_flag=True, help="Also score each member, and give their mean.")
 @click.option("--growth", is_flag=True, help="Also score the vote as the ensemble grows.")
+@click.option(
+    "--against", type=FOLDER, metavar="DIR", help="Another experiment: is the difference real?"
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores from 0 to 1.")
 @input_options
 def report(
@@ -121,6 +124,7 @@ def report(
     per_fold: bool,
     per_member: bool,
     growth: bool,
+    against: str | None,
     as_json: bool,
     reading: Choices,
 ) -> None:
@@ -130,6 +134,8 @@ def report(
     """
     if part and corpus:
         raise click.UsageError("Give either --on or --corpus.")
+    if against and (corpus or part not in (None, "test")):
+        raise click.UsageError("--against compares the test parts: leave out --on and --corpus.")
     with progress_bar() as progress:
         experiment = Experiment(folder, progress=progress)
         on: str | Corpus | None = part
@@ -139,11 +145,13 @@ def report(
             on = read(corpus, **reading)
         scores = experiment.report(vote, on=on, members=per_member)
         curves = experiment.growth(vote, on=on) if growth else None
+        tests = experiment.against(Experiment(against), vote) if against else None
+    more = {name: own for name, own in (("growth", curves), ("against", tests)) if own}
     if as_json:
-        fields = scores.to_dict() | ({"growth": curves.to_dict()} if curves else {})
+        fields = scores.to_dict() | {name: own.to_dict() for name, own in more.items()}
         click.echo(json.dumps(fields, indent=2))
     else:
-        click.echo(printable(scores.text(per_fold) + (f"\n\n{curves}" if curves else "")))
+        click.echo(printable("\n\n".join([scores.text(per_fold), *map(str, more.values())])))
 
 
 @command.command()

@@ -20,7 +20,7 @@ from polycrf.ensemble.registry import from_json, to_json
 from polycrf.ensemble.tallies import MISSING, Agenda, Ballot, Vote
 from polycrf.ensemble.votes import DEFAULT_VOTE, checked_vote
 from polycrf.errors import InputError
-from polycrf.evaluation import Diversity, Scorer, Scores, pairwise_diversity
+from polycrf.evaluation import Contest, Diversity, Scorer, Scores, contest, pairwise_diversity
 from polycrf.experiment.folder import Folder, Place
 from polycrf.experiment.jobs import ballots_of, prepared_from
 from polycrf.experiment.reports import GrowthReport, Report
@@ -104,6 +104,38 @@ class Experiment:
                 growth.add(ballot)
             curves.append(growth.curve())
         return GrowthReport(self._title(vote, on, {curve.sizes[-1] for curve in curves}), curves)
+
+    def against(self, other: "Experiment", vote: Vote | str | None = None) -> Contest:
+        """Whether this differs by more than chance from `other`, over all test parts together.
+
+        `other` keeps its own vote, so an experiment against itself compares two votes.
+        """
+        if not isinstance(other, Experiment):
+            raise InputError(f"expected an Experiment, not {type(other).__name__}")
+        (gold, ours), (their_gold, theirs) = self._tested(vote), other._tested(None)
+        if _words(gold) != _words(their_gold):
+            raise InputError(
+                f"this was tested on other text than {self.path}: compare experiments that have"
+                " the same test data and tokenizer",
+                other.path,
+            )
+        return contest(gold, ours, theirs)
+
+    def _tested(self, vote: Vote | str | None) -> tuple[Corpus, Labels]:
+        """All the text that is tested, each part with the labels that its fold voted for."""
+        split, chosen = self.split, self._vote(vote)
+        times = split.tests.sum(axis=0)
+        if times.max() != 1:
+            raise InputError(
+                f"a comparison needs each text tested once, and this has {split.description}:"
+                " use plain folds, or a test corpus",
+                self.path,
+            )
+        winners = np.full(split.corpus.token_count, MISSING, np.int16)
+        for units, sitting in zip(split.tests, self._sittings("test"), strict=True):
+            winners[split.tokens(units)] = _count(sitting, chosen)[0]
+        gold = split.corpus.take(times > 0, split.unit)
+        return gold, self._labels(winners[split.tokens(times > 0)])
 
     def diversity(self, fold: int = 0, *, on: Target = None, sample: int | None = 100) -> Diversity:
         """How the pairs of a fold's members differ, among at most `sample` of them."""
@@ -247,6 +279,10 @@ class Experiment:
             request = Request(self._store, task.constraints, task.corpus, self._threads)
             marginals = ballots_of(self._predictor(place), request, True, marginals_on)
             yield from zip(marginals, (bag for _, bag in stored), strict=True)
+
+
+def _words(corpus: Corpus) -> list[str]:
+    return list(np.array(list(corpus.words.values), object)[corpus.words.ids])
 
 
 def _gold(sitting: _Sitting) -> Labels:

@@ -1,6 +1,7 @@
 """Tokenizer, features and model together: train, tag, save and load."""
 
 from polycrf.tagger.adapting import adapt
+from polycrf.tagger.cloning import clone
 from polycrf.tagger.loading import load, model_summary
 from polycrf.tagger.mixing import mix, weights_of, with_weights
 from polycrf.tagger.pooling import pool
@@ -16,6 +17,7 @@ __all__ = [
     "Tagged",
     "Tagger",
     "adapt",
+    "clone",
     "evaluate",
     "load",
     "mix",

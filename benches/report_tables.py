@@ -1,0 +1,100 @@
+"""The tables of docs/report.md, in Markdown, from the rows of `report_studies`."""
+
+from collections import Counter
+
+import numpy as np
+from report_studies import CLEANINGS, KNOCKOUTS, VOTES
+
+from polycrf.experiment import Spread
+
+SAMPLES = {
+    "Bag size": {"bags:0.2": "bags of 20%", "bags:0.6": "bags of 60%"},
+    "Subspaces": {
+        "bags classes:0.16": "16% of the classes, bagged",
+        "all classes:0.16": "16%, not bagged",
+        "bags classes:0.5": "50%, bagged",
+    },
+    "Feature instances": {
+        "all per-token:0.2": "20% of each token's, not bagged",
+        "all per-token:0.8": "80% of each token's, not bagged",
+        "bags per-token:0.8": "80% of each token's, bagged",
+        "all features:0.8": "80% of all features, not bagged",
+    },
+}
+"""The `--sample` values of each ensemble, and what its row is called."""
+
+
+def layout():
+    """Each table's lines: a title, a row, and perhaps the row that is taken from it."""
+
+    def less(base, lines):
+        return [(title, row, base) for row, title in lines.items()]
+
+    def named(rows):
+        return {row: row for row in rows}
+
+    one, few = ("One CRF", "one", None), {"few bags": "full bags"}
+    tables = {
+        "Bagging": [
+            one,
+            *less("one", {"bags": "vote of all bags", "mean bag": "mean member"}),
+            ("One CRF, entity F1", "one, entities", None),
+            ("vote of all bags", "bags, entities", "one, entities"),
+        ],
+        "Ensemble size": [one, *less("one", named(f"{n} bags" for n in (3, 5, 10, 20, 30, 50)))],
+    }
+    tables |= {title: [one, *less("one", few | rows)] for title, rows in SAMPLES.items()}
+    bags, cleaned = ("All bags, `random-tie`", "bags", None), next(iter(CLEANINGS))
+    return tables | {
+        "Votes": [bags, *less("bags", named(VOTES))],
+        "Feature selection": [
+            ("All classes, on the data that chose", "all, on dev", None),
+            ("chosen classes", "chosen, on dev", "all, on dev"),
+            ("All classes, on the test part", "one", None),
+            *less("one", {"chosen": "chosen classes", "five": "first five classes"}),
+            *less("one", {"bags of five": "bags on the first five", "few bags": "bags on all"}),
+        ],
+        "Cleaning": [
+            one,
+            *less("one", named(CLEANINGS)),
+            bags,
+            (cleaned, f"bags, {cleaned}", "bags"),
+        ],
+        "Knockouts": [one, *less("one", named(KNOCKOUTS))],
+        "Tokenizer": [("`informal`", "informal", None), ("`treebank`", "treebank", "informal")],
+        "Naive Bayes": [
+            one,
+            *less("one", named(f"naive Bayes, smoothing {alpha}" for alpha in (1, 0.1, 0.01))),
+        ],
+    }
+
+
+def cell(rows, row, base):
+    """A score, or its difference from `base` fold by fold, as mean ± deviation in percent."""
+    if row not in rows or (base and base not in rows):
+        return ""
+    mean, deviation = Spread.of(100 * np.subtract(rows[row], rows[base] if base else 0))
+    return f"{round(mean, 1) + 0.0:{'+' if base else ''}.1f} ± {deviation:.1f}"
+
+
+def tables(results):
+    """Markdown by title, from each case's rows. What was not run is blank."""
+
+    def table(lines):
+        lines = [["", *results], ["---", *["--:"] * len(results)], *lines]
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+    made = {
+        title: table(
+            [name if base else f"**{name}**", *(cell(rows, row, base) for rows in results.values())]
+            for name, row, base in lines
+        )
+        for title, lines in layout().items()
+    }
+    return made | {"Classes": table([["Among the first five in most folds", *map(_usual, results.values())]])}
+
+
+def _usual(rows):
+    folds = rows.get("classes", [])
+    counts = Counter(name for fold in folds for name in fold[:5])
+    return ", ".join(f"`{name}`" for name, count in counts.items() if 2 * count > len(folds))
