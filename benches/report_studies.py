@@ -1,6 +1,6 @@
 """The experiments of the NEEEEIT report. Each study gives named rows of a score for each fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
@@ -50,14 +50,15 @@ class Case:
     folder: Path
     corpus: polycrf.Corpus
     folds: KFold
-    model: dict
-    bags: int
+    model: dict = field(default_factory=REGULARISED.copy)
+    bags: int = 50
     """The members of the one large ensemble."""
-    members: int
+    members: int = 10
     """Those of each other."""
-    selector: dict
+    selector: dict = field(default_factory=REGULARISED.copy)
     """The model that chooses feature classes."""
     steps: int = 8
+    """How many classes it goes on to."""
 
     def run(self, name, ensemble=None, **changes):
         options = {"corpus": self.corpus, "folds": self.folds, "features": "report"} | self.model

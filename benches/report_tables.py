@@ -3,9 +3,9 @@
 from collections import Counter
 
 import numpy as np
-from report_studies import CLEANINGS, KNOCKOUTS, VOTES
 
 from polycrf.experiment import Spread
+from report_studies import CLEANINGS, KNOCKOUTS, VOTES
 
 SAMPLES = {
     "Bag size": {"bags:0.2": "bags of 20%", "bags:0.6": "bags of 60%"},
@@ -44,6 +44,8 @@ def layout():
         "Ensemble size": [one, *less("one", named(f"{n} bags" for n in (3, 5, 10, 20, 30, 50)))],
     }
     tables |= {title: [one, *less("one", few | rows)] for title, rows in SAMPLES.items()}
+    dropout = "80% of each token's, not bagged: mean member"
+    tables["Feature instances"] += less("one", {"all per-token:0.8, mean member": dropout})
     bags, cleaned = ("All bags, `random-tie`", "bags", None), next(iter(CLEANINGS))
     return tables | {
         "Votes": [bags, *less("bags", named(VOTES))],
@@ -91,7 +93,9 @@ def tables(results):
         )
         for title, lines in layout().items()
     }
-    return made | {"Classes": table([["Among the first five in most folds", *map(_usual, results.values())]])}
+    return made | {
+        "Classes": table([["Among the first five in most folds", *map(_usual, results.values())]])
+    }
 
 
 def _usual(rows):
