@@ -10,8 +10,8 @@ from polycrf.ensemble import Clones, Knockout
 from polycrf.ensemble.clones import voters
 from polycrf.ensemble.edits import RandomEdit
 from polycrf.errors import InputError
+from polycrf.tagger.preparing import labels_to_learn
 from polycrf.tagger.tagger import Tagger
-from polycrf.tagger.training import labels_to_learn
 
 
 def clone(
