@@ -102,7 +102,7 @@ def kinds():
 
 def row(name, values, unit="s"):
     ours, theirs = values[0], values[-1]
-    print(f"| {name} | {theirs:.3g} {unit} | {ours:.3g} {unit} | {theirs / ours:.1f} |", flush=True)
+    print(f"| {name} | {theirs:.4g} {unit} | {ours:.4g} {unit} | {theirs / ours:.1f} |", flush=True)
 
 
 def agreement(name, models, X):

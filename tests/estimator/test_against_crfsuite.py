@@ -16,6 +16,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import RandomizedSearchCV, cross_val_score
 
 import polycrf
+from estimator import conll
 from polycrf import CRF, ConvergenceWarning, InputError, metrics, scorers
 from sequence_samples import sentences
 
@@ -52,6 +53,12 @@ def test_training_reaches_their_model(settings):
         assert max(abs(own.get(key, 0) - other.get(key, 0)) for key in own | other) < 0.05
     if "c1" not in settings:
         assert sorted(ours.attributes_) == sorted(theirs.attributes_)
+
+
+def test_a_limit_on_iterations_under_l1_gets_about_as_far(data):
+    train, settings = conll(data, "train", 20_000), {"c1": 0.1, "c2": 0.1, "max_iterations": 50}
+    ours, theirs = (kind(**settings).fit(*train) for kind in (CRF, sklearn_crfsuite.CRF))
+    assert ours.objective_ < 1.02 * theirs.training_log_.last_iteration["loss"]
 
 
 def test_the_parameters_are_theirs_in_their_order():

@@ -20,14 +20,24 @@ fn load<S: Simd>(simd: S, floats: &[f32], at: usize) -> f32x16<S> {
 }
 
 /// Turns the step in `x` into the point that it leads to from `point`. With `in_orthant`, a
-/// parameter stops at zero, and leaves zero only down the `slope`. Gives `slope · (x - point)`.
-pub fn take_step(x: &mut [f32], point: &[f32], slope: &[f32], in_orthant: bool) -> f64 {
+/// parameter stops at zero, and leaves zero only down the `slope`. With `downhill`, none moves up
+/// the slope. Gives `slope · (x - point)`.
+pub fn take_step(
+    x: &mut [f32],
+    point: &[f32],
+    slope: &[f32],
+    [in_orthant, downhill]: [bool; 2],
+) -> f64 {
     with_simd!(simd => {
         let zero = f32x16::splat(simd, 0.0);
         let mut promised = zero;
         for at in (0..x.len()).step_by(LANES) {
             let (point, slope) = (load(simd, point, at), load(simd, slope, at));
-            let mut next = point + load(simd, x, at);
+            let mut step = load(simd, x, at);
+            if downhill {
+                step = (step * slope).simd_lt(0.0).select(step, zero);
+            }
+            let mut next = point + step;
             if in_orthant {
                 let orthant = point.simd_eq(0.0).select(-slope, point);
                 next = (next * orthant).simd_gt(0.0).select(next, zero);

@@ -6,7 +6,9 @@
 //! those products, and one forms the combination and the next point. `s_i` and `y_i` only shape
 //! the direction, so they are kept in 16 bits, with a scale for each chunk.
 //!
-//! Under L1, `g` is the pseudo-gradient, and no parameter crosses zero within a step.
+//! Under L1, `g` is the pseudo-gradient, and no parameter crosses zero within a step. While the
+//! objective falls fast, a step also drops its parts that lead uphill, as in the paper, which saves
+//! hundreds of iterations on text. Near the optimum that only slows it, and so it ends.
 
 use std::collections::VecDeque;
 
@@ -23,6 +25,8 @@ const CHUNK: usize = 130 * LANES;
 /// A step must bring this share of the decrease that the slope promises.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_TRIALS: usize = 20;
+/// The objective falls fast until so many iterations lower it by less than this share.
+const FAST_FALL: (usize, f64) = (10, 1e-3);
 
 /// Every vector's part for one run of parameters.
 struct Chunk<'a> {
@@ -116,7 +120,8 @@ impl Chunk<'_> {
             [((step * of_s * s_scale) as f32, s), ((step * of_y * y_scale) as f32, y)]
         });
         combine(x, ((step * direction.gradient) as f32, slope), &terms.collect::<Vec<_>>());
-        let promised = vectors::take_step(x, self.point, slope, !self.l1.is_empty());
+        let promised =
+            vectors::take_step(x, self.point, slope, [!self.l1.is_empty(), direction.downhill]);
         [self.penalty(x), promised]
     }
 
@@ -160,6 +165,8 @@ impl Chunk<'_> {
 /// A search direction, as coefficients.
 #[derive(Clone)]
 struct Direction {
+    /// Whether its parts that lead uphill are dropped.
+    downhill: bool,
     gradient: f64,
     /// A memory, and the coefficients of its `s` and its `y`.
     memories: Vec<(usize, f64, f64)>,
@@ -192,6 +199,8 @@ pub struct Lbfgs {
     objectives: Vec<f64>,
     /// The search to go on with, if its last trial failed.
     search: Option<Search>,
+    /// Whether every parameter must move downhill.
+    downhill: bool,
     /// `[‖x‖, ‖g‖]`.
     norms: [f64; 2],
     /// The memories in use, oldest first.
@@ -223,6 +232,7 @@ impl Lbfgs {
             objective: 0.0,
             objectives: Vec::new(),
             search: None,
+            downhill: !penalty.l1.is_empty(),
             norms: [0.0; 2],
             order: VecDeque::new(),
             sy: vec![vec![0.0; memories]; memories],
@@ -266,13 +276,17 @@ impl Lbfgs {
         Iteration { number: self.objectives.len() - 1, objective: self.objective }
     }
 
+    /// Whether the last `period` iterations lowered the objective by less than this `share`.
+    fn has_slowed(&self, (period, share): (usize, f64)) -> bool {
+        let earlier = self.iteration().number.checked_sub(period).filter(|_| period > 0);
+        earlier.is_some_and(|at| self.objectives[at] - self.objective < share * self.objective)
+    }
+
     /// Why to stop at the accepted point, if at all.
     pub(super) fn rule_met(&self, settings: &Settings) -> Option<Stop> {
         let number = self.iteration().number;
-        let earlier = number.checked_sub(settings.period).filter(|_| settings.period > 0);
-        let fall = earlier.map(|at| self.objectives[at] - self.objective);
         if self.norms[1] <= settings.epsilon * self.norms[0].max(1.0)
-            || fall.is_some_and(|fall| fall < settings.delta * self.objective)
+            || self.has_slowed((settings.period, settings.delta))
         {
             return Some(Stop::Converged);
         }
@@ -338,7 +352,11 @@ impl Lbfgs {
     /// The two-loop recursion, on coefficients. With no memory it is a step of length 1 downhill.
     fn direction(&self) -> Direction {
         let Some(&newest) = self.order.back() else {
-            return Direction { gradient: -1.0 / self.norms[1], memories: Vec::new() };
+            return Direction {
+                downhill: self.downhill,
+                gradient: -1.0 / self.norms[1],
+                memories: Vec::new(),
+            };
         };
         let order: Vec<usize> = self.order.iter().copied().collect();
         let mut alpha = vec![0.0; self.sy.len()];
@@ -354,6 +372,7 @@ impl Lbfgs {
             of_s[i] = alpha[i] - (gamma * (self.with_gradient[i][1] - all) + older) / self.sy[i][i];
         }
         Direction {
+            downhill: self.downhill,
             gradient: -gamma,
             memories: order.iter().map(|&i| (i, -of_s[i], gamma * alpha[i])).collect(),
         }
@@ -361,6 +380,7 @@ impl Lbfgs {
 
     fn accept(&mut self) {
         self.objectives.push(self.objective);
+        self.downhill &= !self.has_slowed(FAST_FALL);
         let free = (0..self.sy.len()).find(|memory| !self.order.contains(memory));
         let newest = free.or_else(|| self.order.pop_front()).expect("there is at least one memory");
         self.order.push_back(newest);
