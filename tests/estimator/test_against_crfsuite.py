@@ -233,5 +233,7 @@ def test_training_that_is_cut_short_says_so(run, tmp_path, recwarn):
     with pytest.warns(ConvergenceWarning) as caught:
         polycrf.train(polycrf.read(path), max_iterations=1, ensemble=polycrf.Bagging(3))
     assert len(caught) == 1
-    result = run("train", path, "-o", tmp_path / "model", "--max-iterations", 1)
+    result = run(
+        "train", path, "-o", tmp_path / "model", "--algorithm", "lbfgs", "--max-iterations", 1
+    )
     assert "before it converged" in result.stderr
