@@ -72,6 +72,8 @@ def test_a_scheme_forbids_what_it_cannot_say(crf):
 
     found = crf.predict_nbest_single(FOUR, 999, forbidden="iob2")
     assert_ranked(found, all_paths(crf, FOUR, is_iob2), 999)
+    with pytest.raises(InputError, match="a scheme needs labels such as"):
+        CRF().fit([[{}, {}]], [["road", "town"]]).predict([[{}]], forbidden="IOB2")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
 from polycrf.corpus import Scheme
-from polycrf.corpus.schemes import allowed_transitions
+from polycrf.corpus.schemes import allowed_transitions, has_prefixes
 from polycrf.crf import Constraints
 from polycrf.crf.label_lists import Label, LabelLists, unknown_label
 from polycrf.errors import InputError
@@ -113,6 +113,8 @@ def constraints_of(
     if isinstance(forbidden, str):
         if forbidden.upper() not in list(Scheme):
             raise InputError(f"there is no scheme {forbidden!r}; choose from {', '.join(Scheme)}")
+        if not has_prefixes(labels):
+            raise InputError("a scheme needs labels such as B-PER: list the forbidden pairs")
         return Constraints(*allowed_transitions(labels, Scheme(forbidden.upper())), tokens)
     # The last row and column stand for the start and the end.
     pairs = np.ones((len(labels) + 1,) * 2, bool)
