@@ -4,13 +4,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust/src -name '*.rs')
 
-.PHONY: demo test lint clean
+.PHONY: ready-model demo test lint clean
 
 demo: .venv/built
 	mkdir -p target/demo
-	$(BIN)/polycrf train examples/train.conll --ensemble bagging --members 50 -o target/demo/people.crf
+	$(BIN)/polycrf tag examples/inbox.mbox
+	$(BIN)/polycrf train examples/train.conll -o target/demo/people.crf
 	$(BIN)/polycrf evaluate examples/test.conll --model target/demo/people.crf
 	echo "Susan, ask Greg Wolfe about it" | $(BIN)/polycrf tag --model target/demo/people.crf -
+
+# DATA is the folder of the open corpora; see docs/model-card.md.
+ready-model: .venv/built
+	$(BIN)/python tools/ready_model/build.py $(DATA)
 
 test: .venv/with-test
 	cargo test --locked --quiet

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from polycrf.corpus.columns import Integers
 from polycrf.features.extraction import Extraction
+
+TELLING = 4.0
+"""The value of a feature that must be heard alone among a token's hundreds. The larger a value, the
+smaller the weight that it needs, and so the less the penalty holds it back."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,7 @@ def add_categories(
     classes: Mapping[str, Sequence[Category]],
     where: NDArray[np.bool_] | None = None,
     items: Integers | None = None,
+    value: float = 1.0,
 ) -> None:
     """Give each item a feature of each class, as NAME(value,value), in one layer.
 
@@ -71,7 +77,10 @@ def add_categories(
 
     rows = zip(*(names(name, own) for name, own in classes.items()), strict=True)
     choices = places[codes]
-    extraction.add_table(map(list, rows), choices if items is None else through(choices, items))
+    extraction.add_table(
+        map(dict.fromkeys, rows, repeat(value)),
+        choices if items is None else through(choices, items),
+    )
 
 
 def through(choices: Integers, items: Integers) -> Integers:

@@ -78,7 +78,7 @@ class Extraction:
         Its values are the features `name:0`, `name:1` and so on, of the class `name`. They stay
         dense, each row is worked on once, and the positions of a `Window` share one table.
         """
-        table, used = np.asarray(table), np.unique(choices[choices >= 0])
+        table, used = np.asarray(table), np.flatnonzero(np.bincount(choices[choices >= 0]) > 0)
         if 2 * len(used) < len(table) and (used < len(table)).all():
             table, choices = table[used], np.where(choices < 0, -1, np.searchsorted(used, choices))
         choices = self._shifted(choices.astype(np.int32, copy=False), -1)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from polycrf import _core
 from polycrf.corpus.columns import ranges_of, tokens_in
 from polycrf.errors import InputError
-from polycrf.features.categories import Category, add_categories
+from polycrf.features.categories import TELLING, Category, add_categories
 from polycrf.features.description import storable
 from polycrf.features.extraction import Extraction
 from polycrf.features.lexicon import find_keys
@@ -102,7 +102,7 @@ class Phrases:
             keys = _extended(keys[going], own[starts + length])
         place, case = Category(_PLACES, places), Profiles.of(extraction).case[words.ids]
         classes = {self.name: (place,), f"{self.name}-CASE": (place, case)}
-        add_categories(extraction, classes, places >= 0)
+        add_categories(extraction, classes, places >= 0, value=TELLING)
 
 
 def _cuts(phrase: str) -> list[list[str]]:

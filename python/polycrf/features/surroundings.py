@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from polycrf.corpus import Corpus
 from polycrf.corpus.columns import Integers, lengths_of, owners_of
-from polycrf.features.categories import Category, add_categories, through
+from polycrf.features.categories import TELLING, Category, add_categories, through
 from polycrf.features.description import storable
 from polycrf.features.extraction import Extraction
 from polycrf.features.lexicon import Case
@@ -127,7 +127,7 @@ def _sums(
 @storable
 @dataclass(frozen=True)
 class HeaderNames(UsesTables):
-    """Marks the words, in any case, that name a sender or recipient in the token's scope."""
+    """Marks the words that name a sender or recipient in the token's scope."""
 
     def add_to(self, extraction: Extraction) -> None:
         if "reply" not in extraction.corpus.threads:
@@ -142,9 +142,13 @@ class HeaderNames(UsesTables):
             named = numbers.keys() & _LETTERS.findall(_DOMAIN.sub("", people).lower())
             keys += [scope * len(numbers) + numbers[word] for word in named]
         ids = extraction.words.ids
-        named_tokens = np.isin(mentions.keys, keys)[mentions.groups]
+        # A message from Will does not make "will" a name.
+        ordinary = np.isin(
+            words.kind.ids, [KINDS.index("lower-common"), KINDS.index("lower-either")]
+        )
+        named_tokens = np.isin(mentions.keys, keys)[mentions.groups] & ~ordinary[ids]
         classes = {"HEADER-NAME": (words.kind[ids],), "HEADER-NAME-CASE": (words.case[ids],)}
-        add_categories(extraction, classes, named_tokens)
+        add_categories(extraction, classes, named_tokens, value=TELLING)
 
 
 @storable

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from polycrf import _core
 from polycrf.corpus import Column
 from polycrf.errors import InputError
-from polycrf.features.categories import through
+from polycrf.features.categories import TELLING, through
 from polycrf.features.composition import Window
 from polycrf.features.description import storable
 from polycrf.features.extraction import Extraction
@@ -73,7 +73,9 @@ class Clusters:
             ]
             for name in map(self.names.__getitem__, used[1:].tolist())
         )
-        extraction.add_table(rows, places[extraction.words.ids] - 1)
+        extraction.add_table(
+            map(dict.fromkeys, rows, repeat(TELLING / 2)), places[extraction.words.ids] - 1
+        )
 
 
 @storable
