@@ -51,7 +51,9 @@ class Commands(click.Group):
             raise click.ClickException(printable(str(error) or "out of memory")) from error
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="polycrf")
 def main() -> None:
     """Find names in mail and other informal text with conditional random fields."""

@@ -14,7 +14,7 @@ from polycrf.tagger import load, predictions_for
 
 @click.command("evaluate")
 @click.argument("gold_path", metavar="GOLD", type=DATA)
-@click.option("--model", type=MODEL, help="A model to tag the text of GOLD with.")
+@click.option("--model", type=MODEL, help='A model, or "ready", to tag the text of GOLD with.')
 @click.option(
     "--predictions",
     type=DATA,
@@ -46,7 +46,7 @@ def command(
     The options of reading apply to GOLD.
     """
     if (model is None) == (predictions is None):
-        raise click.UsageError("Give either --model or --predictions.")
+        raise click.UsageError("Give either --model (a file, or ready) or --predictions.")
     if trim and not characters:
         raise click.UsageError("--trim needs --characters.")
     if against and characters:

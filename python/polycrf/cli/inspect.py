@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from polycrf.cli.options import DATA, input_options
+from polycrf.cli.options import PathOrReady, input_options
 from polycrf.cli.terminal import printable, progress_bar
 from polycrf.corpus.summary import summarise
 from polycrf.crf import model_file
@@ -18,11 +18,20 @@ _SHOWN_TRANSITIONS = 50
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=DATA)
+@click.argument(
+    "paths",
+    metavar="PATH...",
+    nargs=-1,
+    required=True,
+    type=PathOrReady(exists=True, allow_dash=True),
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @input_options
 def command(paths: tuple[str, ...], as_json: bool, reading: Choices) -> None:
-    """Show the counts and label problems of a corpus, or the settings of a model."""
+    """Describe a corpus or a model.
+
+    It shows the counts and label problems of a corpus, or the settings of a model or of "ready".
+    """
     if len(paths) == 1 and stored_kind(paths[0]) == model_file.KIND:
         show(model_summary(paths[0]), as_json)
         return

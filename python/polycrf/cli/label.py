@@ -7,10 +7,11 @@ from importlib.util import find_spec
 
 import click
 
-from polycrf.cli.options import DATA, input_options, named_model
+from polycrf.cli.options import DATA, MODEL, input_options
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.labeller import Session
 from polycrf.reading import Choices, read
+from polycrf.tagger import load
 from polycrf.writing import check_distinct
 
 
@@ -55,7 +56,7 @@ def command(
         raise click.BadParameter("the labels need a file", param_hint="-o")
     check_distinct(output, (*paths, model), read_again=True)
     with progress_bar() as progress:
-        tagger = None if model == "none" else named_model(model)
+        tagger = None if model == "none" else load(MODEL(model))
         reading.setdefault("tokenizer", tagger.tokenizer if tagger else None)
         reading["progress"] = progress
         chosen = labels.split(",") if labels is not None else ()

@@ -9,15 +9,24 @@ from typing import Any, TextIO
 
 import click
 
+from polycrf.cli.help import FurtherOption, help_all
 from polycrf.cli.terminal import printable
 from polycrf.formats import FORMATS
-from polycrf.tagger import Tagger, load
+from polycrf.tagger.loading import READY_MODEL
 from polycrf.text import TOKENIZERS
 from polycrf.writing import check_distinct, text_output
 
+
+class PathOrReady(click.Path):
+    """A path, or "ready" for the model that comes with polycrf."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(str(READY_MODEL) if value == "ready" else value, param, ctx)
+
+
 DATA = click.Path(exists=True, allow_dash=True)
 """The type of an argument that `polycrf.read` takes."""
-MODEL = click.Path(exists=True, dir_okay=False)
+MODEL = PathOrReady(exists=True, dir_okay=False)
 
 _INPUT_OPTIONS: dict[str, dict[str, Any]] = {
     "input_format": {
@@ -61,14 +70,10 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
         reading = {name: value for name, value in given.items() if value is not None}
         return command(*arguments, reading=reading, **options)
 
+    help_all(gathered)
     for name, settings in reversed(_INPUT_OPTIONS.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
+        click.option(f"--{name.replace('_', '-')}", cls=FurtherOption, **settings)(gathered)
     return gathered
-
-
-def named_model(name: str) -> Tagger:
-    """The model in a file, or for "ready" the one that comes with polycrf."""
-    return load() if name == "ready" else load(name)
 
 
 @contextmanager

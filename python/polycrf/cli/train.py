@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from polycrf.cli.options import DATA, input_options, named_model
+from polycrf.cli.options import DATA, MODEL, input_options
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.cli.training_options import for_adapting, training_options
 from polycrf.ensemble import Pooled
 from polycrf.evaluation import Scorer
 from polycrf.files import check_writable
 from polycrf.reading import Choices, read
-from polycrf.tagger import adapt, train
+from polycrf.tagger import adapt, load, train
 from polycrf.writing import check_distinct
 
 _TUNED_ON = {
@@ -30,7 +30,11 @@ _TUNED_ON = {
     "--dev", type=DATA, metavar="DATA", help="Held-out data to tune and score the model on."
 )
 @click.option(
-    "--from", "start", metavar="MODEL", help='Adapt this model, or "ready", and keep what it knows.'
+    "--from",
+    "start",
+    type=MODEL,
+    metavar="MODEL",
+    help='Adapt this model, or "ready", and keep what it knows.',
 )
 @click.option(
     "--recall-bias", type=float, metavar="X", help="Above 0 finds more.  [default: tuned]"
@@ -58,7 +62,7 @@ def command(
     started = time.monotonic()
     with progress_bar() as progress:
         reading["progress"] = progress
-        base = named_model(start) if start else None
+        base = load(start) if start else None
         if base:
             reading.setdefault("tokenizer", base.tokenizer)
         corpus = read(paths, **reading)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from polycrf.cli.help import FurtherOption
 from polycrf.crf.settings import ALGORITHMS
 from polycrf.ensemble import Clones, from_text, kinds
 from polycrf.features import (
@@ -21,6 +22,7 @@ from polycrf.features import (
 _RECIPE_FIELDS = {"members": "members", "vote": "vote", "sample": "sampling"}
 _FEATURES_HELP = f"{', '.join(FEATURE_SETS)} or a file from select."
 _ADAPTING = ("c1", "c2", "max_iterations", "algorithm", "seed", "threads")
+_COMMON = ("features", "c1", "c2", "max_iterations", "ensemble", "members", "seed", "threads")
 _TYPED = click.core.ParameterSource.COMMANDLINE
 _FILE = click.Path(exists=True, dir_okay=False)
 
@@ -49,7 +51,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "unconstrained": {"is_flag": True, "help": "Allow label sequences such as O, I-PER."},
     "ensemble": {
         "metavar": "NAME[:K=V]",
-        "help": f"{', '.join(sorted(kinds('ensemble')))}.  [default: none]",
+        "help": f"none (default), {', '.join(sorted(kinds('ensemble')))}.",
     },
     "members": {"type": int, "metavar": "N", "help": "[default: 50 bags, or 10 knockouts]"},
     "sample": {
@@ -93,7 +95,8 @@ def _with_options(
         return command(*arguments, training=_keywords(given), **options)
 
     for name, settings in reversed(offered.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
+        kind = click.Option if name in _COMMON else FurtherOption
+        click.option(f"--{name.replace('_', '-')}", cls=kind, **settings)(gathered)
     return gathered
 
 

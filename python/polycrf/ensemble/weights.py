@@ -73,7 +73,10 @@ class Weights:
     def aligned(self, vocabulary: _core.Vocabulary, labels: tuple[str, ...]) -> "Weights":
         """These weights in a vocabulary with all their features, and their labels in any order."""
         if sorted(labels) != sorted(self.labels):
-            raise InputError(f"the labels differ: {', '.join(labels)} and {', '.join(self.labels)}")
+            raise InputError(
+                f"the labels differ: {', '.join(labels)} and {', '.join(self.labels)}."
+                " The models need the same entity types, and the same scheme= in training"
+            )
         if (vocabulary.find_all(self.vocabulary) < 0).any():
             raise InputError("the weights have features that the model lacks")
         moved = carried_over(self.model(), (self.vocabulary, self.labels), (vocabulary, labels))
