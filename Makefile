@@ -8,7 +8,7 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust/src -name '*.r
 
 demo: .venv/built
 	mkdir -p target/demo
-	$(BIN)/polycrf tag examples/inbox.mbox
+	$(BIN)/polycrf tag examples/inbox.mbox --summary
 	$(BIN)/polycrf train examples/train.conll -o target/demo/people.crf
 	$(BIN)/polycrf evaluate examples/test.conll --model target/demo/people.crf
 	echo "Susan, ask Greg Wolfe about it" | $(BIN)/polycrf tag --model target/demo/people.crf -

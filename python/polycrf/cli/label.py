@@ -56,7 +56,7 @@ def command(
         raise click.BadParameter("the labels need a file", param_hint="-o")
     check_distinct(output, (*paths, model), read_again=True)
     with progress_bar() as progress:
-        tagger = None if model == "none" else load(MODEL(model))
+        tagger = None if model == "none" else load(str(MODEL(model)))
         reading.setdefault("tokenizer", tagger.tokenizer if tagger else None)
         reading["progress"] = progress
         chosen = labels.split(",") if labels is not None else ()
