@@ -65,6 +65,14 @@ def test_what_was_changed_or_added_in_a_quote_stays(tmp_path):
     assert names(path)[1] == ["Keith Smith", "Omar", "Ravi"]
 
 
+def test_a_name_before_an_angle_is_a_quote_mark_only_at_the_start_of_a_line(tmp_path):
+    marked = quoted(ASKED).replace(">", "> Ravi>").replace("Wagner", "Wagner <mailto:n@x.org>")
+    replies = [marked, f"> {ASKED.replace('is ready', 'Omar> is ready')}"]
+    messages = [message(text, f"r{at}", parent="a") for at, text in enumerate(replies)]
+    found = names(mbox(tmp_path, message(ASKED, "a"), *messages))
+    assert (set(found[1]) - {"<"}, found[2]) == (set(), ["Omar"])
+
+
 def test_an_absent_message_counts_once_in_its_earliest_quote(tmp_path):
     replies = [message(quoted(ASKED), f"r{day}", parent="gone", day=day) for day in (3, 2, 4)]
     assert names(mbox(tmp_path, *replies)) == [[], ["Nils Wagner", "Zoe"], []]

@@ -22,6 +22,8 @@ from polycrf.pipeline.zones import CODE, INTRODUCTION, QUOTE
 RUN = 5
 
 _WORD = re.compile(r"[^\W_]+")
+_LINK = re.compile(r"[@/:.]")
+_LINE_OPENING = re.compile(r"(?m)^(?:[ \t>|]|\w++>)*+\Z")
 _FORMULAIC = re.compile(
     r"\d+|original|forwarded|message|from|sent|to|cc|date|subject|re|fwd?|on|behalf|of|wrote|at"
     r"|mailto|[ap]m|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -65,13 +67,23 @@ def words_of(corpus: Corpus) -> Iterator[tuple[Indices, NDArray[np.int32]]]:
     """The `hashes` and `starts` of each document's `Words`."""
     values, ids = corpus.words.values, corpus.words.ids
     kept = np.fromiter(map(bool, map(_WORD.search, values)), bool, len(values))[ids]
-    if ">" in values:  # As in "Jo> ", a quote mark, and "<mailto:…>", which quoting adds.
-        kept[:-1] &= (ids[1:] != values.index(">")) | (corpus.starts[1:] != corpus.ends[:-1])
+    if ">" in values:
+        closed = kept[:-1] & (ids[1:] == values.index(">"))
+        closed &= corpus.starts[1:] == corpus.ends[:-1]
+        kept[[token for token in closed.nonzero()[0].tolist() if _is_added(corpus, token)]] = False
     tokens = kept.nonzero()[0]
     hashes = np.fromiter(map(hash, values), np.int64, len(values))[ids[tokens]]
     starts = corpus.starts[tokens]
     for low, high in tokens.searchsorted(corpus.sequences["document"]).tolist():
         yield hashes[low:high], starts[low:high]
+
+
+def _is_added(corpus: Corpus, token: int) -> bool:
+    """Whether quoting adds this word before ">": "<mailto:…>", or "Jo> " at the start of a line."""
+    if _LINK.search(corpus.words.values[corpus.words.ids[token]]):
+        return True
+    text, start = corpus.documents[int(corpus.document_of(token))].text, int(corpus.starts[token])
+    return bool(_LINE_OPENING.search(text, max(0, start - 80), start))
 
 
 class Circle:

@@ -51,7 +51,8 @@ _LONGEST_ATTRIBUTION = 300
 _HUNK = re.compile(r"\n@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@[^\n]*+")
 _HUNK_LINE = re.compile(r"\n(?:([-+ \\])[^\n]*+|(?=\r?\n)\r?)")
 _STATEMENT = (
-    r"\n[ \t]*+(?:[{}][ ;)]*+"
+    r"\n[ \t]*+(?![^\n\"'=(]*+[=(][ ]?[A-Z][a-z]++[ ][A-Z][a-z]++[ ,;)])"  # not "chair = Jo Lee;"
+    r"(?:[{}][ ;)]*+"
     r"|\#[ ]?(?:include[ ]?[<\"]|define[ ][A-Z_]{2}|ifn?def[ ]|endif)[^\n]*+"
     r"|(?:from[ ][\w.]++[ ])?import[ ][\w.*]++(?:,[ ]?\w++|[ ]as[ ]\w++)*+;?"
     r"|(?:def|class)[ ]\w++\([^\n]*\):"
@@ -63,15 +64,25 @@ _STATEMENT = (
     r")[ \t\r]*+(?=\n)"
 )
 _CODE = re.compile(
-    r"\n(?:```[\w+-]*+[ \r]*+(?:\n(?!```)[^\n]*+)*+\n```[ \r]*+(?=\n)"
-    r"|diff -[^\n]*+(?:\n(?:index|new|deleted|old|similarity|rename) [^\n]*+){0,5}+"
-    r"|--- [^\n]*+\n\+\+\+ [^\n]*+"
+    r"\n(?:diff -[^\n]*+(?=\n(?:index|---|(?:new|deleted) file|old mode|similarity) )"
+    r"(?:\n(?:index|new|deleted|old|similarity|rename) [^\n]*+){0,5}+"
+    r"|--- [^\n]*+\n\+\+\+ [^\n]*+(?=\n@@ )"
     r"| \S++ ++\| ++\d++ [-+]++(?=\r?\n)"
-    r"|Traceback \([^\n]*+(?:\n  [^\n]*+)++(?:\n[\w.]*(?:Error|Exception)\b[^\n]*+)?"
+    r"|Traceback \((?:most recent call|innermost) last\)[^\n]*+"
+    r"(?:\n  [^\n]*+)++(?:\n[\w.]*(?:Error|Exception)\b[^\n]*+)?"
     r")"
 )
 _STATEMENTS = re.compile(rf"{_STATEMENT}(?:{_STATEMENT})++")
-_PROMPT = re.compile(r">>> (?:import \w|from \S+ import |print |[a-z_][\w.]*+(?: ?=|[(\[]|\s*$))")
+_FENCED = re.compile(r"\n {0,3}+```[^\n`]*+(?:\n(?! {0,3}```)[^\n]*+)*+\n {0,3}+```++[ \r]*+")
+# Five words in a row that open a line are prose, unless the line goes on as a statement would.
+_PROSE = re.compile(
+    r"\n[ \t]*+(?:[-*] |\d++\. )?(?:[^\W\d_]++(?:['\u2019-]\w++)?[,.:]? ){4}"
+    r"[^\W\d_][^\n={}\[\]]*+\n"
+)
+_PROMPT = re.compile(
+    r">>> (?:import [\w.]++(?: as \w++)?(?:[,;]|\s*$)|from \S+ import |print (?!\w++ \w)"
+    r"|[a-z_][\w.]*+(?: ?=|[(\[]|\s*$))"
+)
 
 _SIGNATURE = re.compile(
     r"\n(?:(?:-- ?|-----BEGIN PGP SIGNATURE-----|_{20,}+(?=\n[^\n]*mailing list))\r?"
@@ -92,8 +103,8 @@ def find_zones(text: str) -> list[Stretch]:
         kinds[start:end] = bytes([kind]) * (end - start)
 
     for match in _QUOTED.finditer(lines):
-        is_session = all(map(_PROMPT.match, match[0][1:].split("\n")))
-        paint(*match.span(), CODE if is_session else QUOTE)
+        is_prompted = all(map(_PROMPT.match, match[0][1:].split("\n")))
+        paint(*match.span(), CODE if is_prompted else QUOTE)
     for start, end in _code(lines):
         paint(start, end, CODE)
     introductions = sorted(span for span in _introductions(lines) if kinds[span[0]] != CODE)
@@ -143,11 +154,16 @@ def _introductions(lines: str) -> Iterator[tuple[int, int]]:
 def _code(lines: str) -> Iterator[tuple[int, int]]:
     for pattern in (_CODE, _STATEMENTS):
         yield from (match.span() for match in pattern.finditer(lines))
+    yield from (block.span() for block in _FENCED.finditer(lines) if not _PROSE.search(block[0]))
     for hunk in _HUNK.finditer(lines):
         # A hunk says how many lines it has, so a list that follows it is not taken for a patch.
         old, new, end = int(hunk[1] or 1), int(hunk[2] or 1), hunk.end()
+        gap = None
         while (old > 0 or new > 0) and (line := _HUNK_LINE.match(lines, end)):
+            if not (gap or line[1]):
+                gap = end
             old -= line[1] not in ("+", "\\")
             new -= line[1] not in ("-", "\\")
             end = line.end()
-        yield hunk.start(), end
+        # One that does not add up was cut short, and ends at its first empty line.
+        yield hunk.start(), gap if gap and (old or new) else end
