@@ -1,5 +1,9 @@
 import os
+import signal
 import stat
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -72,3 +76,40 @@ def test_other_files_are_refused_with_the_cause(tmp_path):
     save_file({"x": np.zeros(1)}, tmp_path / "foreign")
     with pytest.raises(InputError, match="not a polycrf model"):
         read_arrays(tmp_path / "foreign", "model", 2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize("command", [["tag"], ["convert"], ["freeze", "--features", "none"]])
+def test_what_is_made_of_a_private_file_is_private(run, tmp_path, command):
+    given, usual = tmp_path / "in.txt", tmp_path / "usual"
+    given.write_text("Ask Nils")
+    usual.touch()
+    for mode, expected in (0o600, 0o600), (0o644, stat.S_IMODE(usual.stat().st_mode)):
+        given.chmod(mode)
+        run(*command, given, "-o", output := tmp_path / f"{mode}.jsonl")
+        assert stat.S_IMODE(output.stat().st_mode) == expected
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_command_that_is_ended_leaves_no_temporary_file(tmp_path, name):
+    command = [sys.executable, "-m", "polycrf", "convert", "-", "-o", tmp_path / "out.jsonl"]
+    number, environment = signal.Signals[name], os.environ | {"TMPDIR": str(tmp_path)}
+
+    def files():
+        return [name for _, _, names in os.walk(tmp_path) for name in names]
+
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        env=environment,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # as it is without nohup
+    ) as process:
+        while "input" not in files():
+            assert process.poll() is None
+            time.sleep(0.02)
+        assert len(files()) == 2  # the output has been begun too
+        process.send_signal(number)
+        process.stdin.close()
+        assert process.wait(60) == -number
+    assert not files()

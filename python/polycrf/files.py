@@ -5,8 +5,9 @@ import json
 import mmap
 import os
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -25,16 +26,20 @@ _LENGTH_BYTES = 8  # safetensors opens with the length of its JSON header
 _DTYPES = {"BOOL": "?"} | {
     f"{letter}{8 * size}": f"<{letter.lower()}{size}" for letter in "FIU" for size in (1, 2, 4, 8)
 }
+_transients: list[Path] = []
 
 
 @contextmanager
-def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` once the block has ended without an error."""
+def atomic_write(path: StrPath, private: bool = False) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` once the block has ended without an error.
+
+    An existing file keeps its permissions. A new one that is `private` is for its owner alone.
+    """
     if _is_device(path):
         with Path(path).open("wb") as device:
             yield device
         return
-    with _beside(path) as (file, temporary, target):
+    with _beside(path, private) as (file, temporary, target):
         yield file
         file.flush()
         os.fsync(file.fileno())
@@ -49,6 +54,30 @@ def check_writable(path: StrPath) -> None:
             pass
 
 
+def any_private(paths: Iterable[StrPath]) -> bool:
+    """Whether one of these files or folders can be read by its owner alone."""
+    stored = (path for path in map(Path, paths) if path.is_file() or path.is_dir())
+    return any(not path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH) for path in stored)
+
+
+@contextmanager
+def transient(path: Path) -> Iterator[Path]:
+    """Removes a temporary file after the block, or sooner by `remove_transients`."""
+    _transients.append(path)
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+        _transients.remove(path)
+
+
+def remove_transients() -> None:
+    """For a process that is about to end without leaving its blocks."""
+    for path in tuple(_transients):
+        with suppress(OSError):
+            path.unlink()
+
+
 def _is_device(path: StrPath) -> bool:
     """Whether `path` is a pipe, a terminal or the like, which a rename would destroy."""
     place = Path(path)
@@ -56,7 +85,7 @@ def _is_device(path: StrPath) -> bool:
 
 
 @contextmanager
-def _beside(path: StrPath) -> Iterator[tuple[BinaryIO, Path, Path]]:
+def _beside(path: StrPath, private: bool = False) -> Iterator[tuple[BinaryIO, Path, Path]]:
     """A temporary file in the folder of `path`, its name, and where `path` leads."""
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".polycrf-{os.urandom(6).hex()}.tmp"
@@ -65,14 +94,11 @@ def _beside(path: StrPath) -> Iterator[tuple[BinaryIO, Path, Path]]:
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        file = temporary.open("xb")
-        try:
-            with file:
-                if target.exists():
-                    temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-                yield file, temporary, target
-        finally:
-            temporary.unlink(missing_ok=True)
+        opener = partial(os.open, mode=0o600 if private or target.exists() else 0o666)
+        with transient(temporary), open(temporary, "xb", opener=opener) as file:
+            if target.exists():
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file, temporary, target
     except OSError as error:
         if error.errno is None or error.filename not in (None, str(temporary)):
             raise
@@ -85,12 +111,13 @@ def write_arrays(
     version: int,
     meta: Mapping[str, Any],
     arrays: Mapping[str, NDArray[Any]],
+    private: bool = False,
 ) -> None:
     """Write `arrays` and the JSON value `meta` as one safetensors file."""
     label = json.dumps({"kind": kind, "version": version, "meta": dict(meta)})
     packed = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     content = safetensors.numpy.save(packed, {_KEY: label})
-    with atomic_write(path) as file:
+    with atomic_write(path, private) as file:
         file.write(content)
 
 

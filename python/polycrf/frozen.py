@@ -32,10 +32,13 @@ VERSION = 1
 _FAULTS = (ValueError, LookupError, TypeError, AttributeError)
 
 
-def freeze(corpus: Corpus, path: StrPath, *, features: Features | None = None) -> None:
+def freeze(
+    corpus: Corpus, path: StrPath, *, features: Features | None = None, private: bool = False
+) -> None:
     """Write the corpus to a file that `polycrf.read` opens at once.
 
     Any `features` are stored with it, and training with the same ones does not extract them again.
+    A new file that is `private` can be read by its owner alone.
     """
     sections = dict(corpus.sections)
     if features is not None:
@@ -70,7 +73,7 @@ def freeze(corpus: Corpus, path: StrPath, *, features: Features | None = None) -
         "threads": {name: graph.sequence_type for name, graph in corpus.threads.items()},
         "sections": {name: section.settings for name, section in sections.items()},
     }
-    write_arrays(path, KIND, VERSION, meta, arrays)
+    write_arrays(path, KIND, VERSION, meta, arrays, private)
 
 
 def load(path: StrPath) -> Corpus:

@@ -14,7 +14,7 @@ from typing import TypeAlias, TypedDict, Unpack, cast
 from polycrf import frozen
 from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError
-from polycrf.files import StrPath, stored_kind
+from polycrf.files import StrPath, stored_kind, transient
 from polycrf.formats import ReadOptions, Source, get_format, mail, read_with_others, sources_in
 from polycrf.progress import Progress, silent
 from polycrf.text import DEFAULT_TOKENIZER, Tokenizer
@@ -138,8 +138,8 @@ def _opened(path: StrPath) -> Iterator[Source]:
     with (
         nullcontext(sys.stdin.buffer) if name == "-" else place.open("rb") as pipe,
         tempfile.TemporaryDirectory(prefix="polycrf-") as folder,
+        transient(Path(folder, "input")) as copy,
     ):
-        copy = Path(folder, "input")
         with copy.open("wb") as file:
             shutil.copyfileobj(pipe, file)
         yield Source(copy, "<stdin>" if name == "-" else name)

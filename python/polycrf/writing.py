@@ -2,15 +2,15 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO, Unpack
 
 from polycrf.corpus import Corpus, Scheme
 from polycrf.errors import InputError
-from polycrf.files import StrPath, atomic_write
+from polycrf.files import StrPath, any_private, atomic_write
 from polycrf.formats import conll, jsonl
 from polycrf.progress import silent
 from polycrf.reading import Choices, Paths, read, read_parts
@@ -20,6 +20,9 @@ OUTPUT_FORMATS = ("conll", "jsonl")
 FORMAT_BY_SUFFIX = dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl") | dict.fromkeys(
     (".conll", ".iob", ".iob2", ".bio", ".tsv"), "conll"
 )
+LABELLER_KEY = "_labeller"
+"""The last field of each line that the labeller writes. Readers pass over it."""
+_TAIL_BYTES = 1 << 20
 
 
 def format_for(path: StrPath) -> str:
@@ -29,24 +32,38 @@ def format_for(path: StrPath) -> str:
     raise InputError("the name gives no format: end it in .conll or .jsonl, or use --format", path)
 
 
-def check_distinct(output: StrPath, inputs: Iterable[StrPath], read_again: bool = False) -> None:
-    """Refuse an output that would replace one of the inputs, or a file in an input folder.
+def check_distinct(output: StrPath, inputs: Iterable[StrPath], labelling: bool = False) -> None:
+    """Refuse an output that would replace an input, a file in an input folder, or someone's labels.
 
-    If the inputs will be `read_again`, a new file in one of their folders is refused too.
+    `labelling` resumes its own labels, and reads the inputs again when it does: so a new file in
+    one of their folders is refused too.
     """
-    if not (read_again or Path(output).is_file()):
+    if not (labelling or Path(output).is_file()):
         return
     real = Path(os.path.realpath(output))
     places = [place for place in (real, *real.parents) if place.exists()]
     for path in inputs:
         if Path(path).exists() and any(map(Path(path).samefile, places)):
             raise InputError("this file is part of the input: write to another", output)
+    if not labelling and _holds_labels(real):
+        raise InputError("polycrf label keeps its work in this file: write to another", output)
+
+
+def _holds_labels(path: Path) -> bool:
+    with suppress(PermissionError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        return f', "{LABELLER_KEY}": {{"version": '.encode() in file.read()
+    return False
 
 
 @contextmanager
-def text_output(path: StrPath) -> Iterator[TextIO]:
-    """`atomic_write` for UTF-8 text, with line ends as they are written."""
-    with atomic_write(path) as file:
+def text_output(path: StrPath, inputs: Collection[StrPath] = ()) -> Iterator[TextIO]:
+    """`atomic_write` for UTF-8 text, with line ends as they are written.
+
+    The file is none of the `inputs`, and is private if one of them is.
+    """
+    check_distinct(path, inputs)
+    with atomic_write(path, any_private(inputs)) as file:
         stream = io.TextIOWrapper(file, "utf-8", newline="")
         try:
             yield stream

@@ -95,6 +95,29 @@ def test_edits_agree_with_a_list_of_tokens_and_undo(tmp_path_factory, edits):
     assert not output.exists() or output.read_bytes() == b""
 
 
+def test_no_part_of_a_name_that_is_reset_is_left_as_another_word(output):
+    session = Session(build_corpus(["Ask Nils Wagner today"]), output)
+    session.confirm(0, 4, ALL, [(1, 3, "PER")])
+    session.reset(2, 3)
+    assert ["PER" in types for types in possible(output)] == [False, True, True, False]
+
+
+def test_other_commands_do_not_replace_the_labels(run, tmp_path, output):
+    path = mailbox(tmp_path / "a.mbox", "Ask Nils")
+    Session(polycrf.read(path), output).label(1, 2, "PER")
+    for command, data in ("tag", path), ("convert", path), ("train", EXAMPLES / "train.conll"):
+        assert "polycrf label keeps its work" in run(command, data, "-o", output).output
+    assert names_in(output) == [[("Nils", "PER")]]
+    for _ in range(2):
+        assert run("convert", output, "-o", tmp_path / "copy.jsonl").exit_code == 0
+
+
+def test_a_file_of_notes_is_not_taken_for_an_empty_output(output):
+    output.write_text("# ask Nils\n")
+    with pytest.raises(InputError, match="will not replace"):
+        Session(build_corpus(["Nils"]), output)
+
+
 def test_undo_does_not_overwrite_a_later_edit(output):
     session = Session(build_corpus(["Ann met Bo"]), output)
     change = session.label(0, 1, "PER")
@@ -110,9 +133,9 @@ def test_a_name_is_labelled_throughout_its_thread_only(tmp_path, output):
     session = Session(polycrf.read([thread, tmp_path / "b.txt"]), output)
     session.label(4, 6, "PER")
     session.label(8, 9, "LOC")
-    change, count = session.label_thread(0, 1, "PER")
+    change, *counts = session.label_thread(0, 1, "PER")
     will, lee = ("Will", "PER"), ("Will Lee", "PER")
-    assert (count, names_in(output)) == (3, [[will], [lee, will], [will]])
+    assert (counts, names_in(output)) == ([3, 1], [[will], [lee, will], [will]])
     session.revert(change)
     assert names_in(output) == [[lee], [("Will", "LOC")]]
 

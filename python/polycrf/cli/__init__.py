@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from polycrf._core import __version__
+from polycrf.cli.signals import leaving_no_files
 from polycrf.cli.terminal import printable, show_warning
 from polycrf.errors import InputError
 
@@ -39,7 +40,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), leaving_no_files():
                 warnings.showwarning = show_warning
                 return super().invoke(ctx)
         except BrokenPipeError:

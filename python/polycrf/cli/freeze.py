@@ -5,7 +5,7 @@ import click
 from polycrf.cli.options import DATA, input_options
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.features import DEFAULT_FEATURES, FEATURE_SETS
-from polycrf.files import check_writable
+from polycrf.files import any_private, check_writable
 from polycrf.frozen import freeze
 from polycrf.reading import Choices, read
 from polycrf.writing import check_distinct
@@ -31,5 +31,6 @@ def command(paths: tuple[str, ...], output: str, features: str, reading: Choices
     with progress_bar() as progress:
         reading["progress"] = progress
         corpus = read(paths, **reading)
-        freeze(corpus, output, features=None if features == "none" else features)
+        chosen = None if features == "none" else features
+        freeze(corpus, output, features=chosen, private=any_private(paths))
     say(f"Froze {len(corpus.documents):,} documents, {corpus.token_count:,} tokens, in {output}")

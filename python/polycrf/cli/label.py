@@ -54,7 +54,7 @@ def command(
 
     if output == "-":
         raise click.BadParameter("the labels need a file", param_hint="-o")
-    check_distinct(output, (*paths, model), read_again=True)
+    check_distinct(output, (*paths, model), labelling=True)
     with progress_bar() as progress:
         tagger = None if model == "none" else load(str(MODEL(model)))
         reading.setdefault("tokenizer", tagger.tokenizer if tagger else None)

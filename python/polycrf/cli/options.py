@@ -14,7 +14,7 @@ from polycrf.cli.terminal import printable
 from polycrf.formats import FORMATS
 from polycrf.tagger.loading import READY_MODEL
 from polycrf.text import TOKENIZERS
-from polycrf.writing import check_distinct, text_output
+from polycrf.writing import text_output
 
 
 class PathOrReady(click.Path):
@@ -80,8 +80,7 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def opened_output(output: str, inputs: Iterable[str]) -> Iterator[TextIO]:
     """UTF-8 text for `-o`: standard output for "-", or a file that is not one of the `inputs`."""
     if output != "-":
-        check_distinct(output, inputs)
-        with text_output(output) as stream:
+        with text_output(output, list(inputs)) as stream:
             yield stream
         return
     sys.stdout.flush()

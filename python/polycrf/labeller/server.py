@@ -134,8 +134,8 @@ class Site:
             case "label":
                 return {"change": session.label(*tokens, asked["label"])}
             case "everywhere":
-                change, count = session.label_thread(*tokens, asked["label"])
-                return {"change": change, "count": count}
+                change, count, replaced = session.label_thread(*tokens, asked["label"])
+                return {"change": change, "count": count, "replaced": replaced}
             case "clear":
                 return {"change": session.clear(*tokens, asked["labels"])}
             case "confirm":

@@ -84,9 +84,10 @@ class Session:
         """Make the tokens `first:last` one name."""
         return self._commit(self._named([(first, last, label)]))
 
-    def label_thread(self, first: int, last: int, label: str) -> tuple[int | None, int]:
-        """Label these words throughout their conversation; also gives how many names that is.
+    def label_thread(self, first: int, last: int, label: str) -> tuple[int | None, int, int]:
+        """Label these words throughout their conversation.
 
+        Also gives how many names that is, and how many of them were confirmed with another label.
         Where they are part of a longer name, confirmed or suggested, they are left alone.
         """
         pages, document = self.pages, self._place(first, last)[0]
@@ -106,7 +107,13 @@ class Session:
             if at >= free:
                 names.append((at, at + length, label))
                 free = at + length
-        return self._commit(self._named(names)), len(names)
+        changes = self._named(names)
+        replaced = sum(
+            span.label != label
+            for number, marks in changes.items()
+            for span in set(self.marks(number).spans).difference(marks.spans)
+        )
+        return self._commit(changes), len(names), replaced
 
     def clear(self, first: int, last: int, labels: Sequence[str]) -> int | None:
         """Say that these tokens are no name with any of `labels`."""
@@ -132,9 +139,14 @@ class Session:
         return change
 
     def reset(self, first: int, last: int) -> int | None:
-        """Make these tokens unknown again."""
+        """Make these tokens unknown again, and all of any name that they touch."""
         document, low, high = self._place(first, last)
         tokens = self.pages.offsets(document)
+        start, end = tokens.extent(low, high)
+        for span in self.marks(document).spans:
+            if span.start < end and span.end > start:  # the rest of it would be left as O
+                opening, closing = tokens.touched(span.start, span.end)
+                low, high = min(low, opening), max(high, closing)
         marks = self.marks(document).unnamed(*tokens.extent(low, high))
         return self._commit({document: marks.checked(tokens, low, high, self.offered, False)})
 

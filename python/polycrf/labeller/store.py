@@ -24,10 +24,11 @@ from polycrf.formats.jsonl.records import Record, read_records
 from polycrf.formats.jsonl.spans import document_of
 from polycrf.formats.jsonl.writer import write_record
 from polycrf.labeller.marks import Marks
+from polycrf.writing import LABELLER_KEY
 
 VERSION = 1
-_KEY = "_labeller"  # readers pass over a field that begins with an underscore
 _LINES_IN_WRITE = 2048
+_NOT_OURS = "polycrf label did not write this, and will not replace it: choose another output"
 
 
 class ConflictError(InputError):
@@ -65,12 +66,9 @@ class Store:
         ordered = [*filter(None, map(lines.__getitem__, sorted(lines))), *self._strays]
         if ordered:
             first = json.loads(ordered[0])
-            first[_KEY]["labels"] = list(labels)
+            first[LABELLER_KEY]["labels"] = list(labels)
             ordered[0] = _line_of(first)
-        if not self.path.exists():
-            self.path.touch(0o600)  # the mail is private, and a later write keeps the mode
-            self._stamp = self._current_stamp()
-        with atomic_write(self.path) as file:
+        with atomic_write(self.path, private=True) as file:
             # Few writes, since after each this thread may have to wait for the GIL.
             for at in range(0, len(ordered), _LINES_IN_WRITE):
                 file.write(b"".join(ordered[at : at + _LINES_IN_WRITE]))
@@ -97,7 +95,7 @@ class Store:
         for number, line in zip(numbers, stream.getvalue().split("\n"), strict=False):
             flags = {"flags": marks[number].flags} if marks[number].flags else {}
             note = json.dumps({"version": VERSION, **flags})
-            lines[number] = f'{line.removesuffix("}")}, "{_KEY}": {note}}}\n'.encode()
+            lines[number] = f'{line.removesuffix("}")}, "{LABELLER_KEY}": {note}}}\n'.encode()
         return lines
 
     def _imported(self) -> dict[int, Marks]:
@@ -131,6 +129,8 @@ class Store:
     def _resumed(self) -> dict[int, Marks]:
         """The marks in the file. They follow the text, as a mailbox may be renumbered."""
         stored = [self._checked(r) for r in read_records(Source(self.path, str(self.path)))]
+        if not stored and self.path.read_bytes().strip():
+            raise InputError(_NOT_OURS, self.path)
         resumed: dict[int, Marks] = {}
         for by_id in (True, False):
             free: dict[Any, deque[int]] = defaultdict(deque)
@@ -151,11 +151,9 @@ class Store:
         return resumed
 
     def _checked(self, record: Record) -> tuple[Record, Document, Marks]:
-        note = record.fields.get(_KEY)
+        note = record.fields.get(LABELLER_KEY)
         if not isinstance(note, dict):
-            raise record.error(
-                "polycrf label did not write this, and will not replace it: choose another output"
-            )
+            raise record.error(_NOT_OURS)
         if note.get("version") != VERSION:
             raise record.error(
                 f"these labels have format version {note.get('version')!r}, and polycrf reads"
@@ -163,7 +161,7 @@ class Store:
             )
         flags, labels = note.get("flags", []), note.pop("labels", [])
         if not (_all_of(flags, int) and _all_of(labels, str)):
-            raise record.error(f'"{_KEY}" is damaged: set it to {{"version": {VERSION}}}')
+            raise record.error(f'"{LABELLER_KEY}" is damaged: set it to {{"version": {VERSION}}}')
         self.labels = self.labels or labels
         document = document_of(record, None)
         return record, document, _marks_of(document, self.labels, flags)

@@ -16,7 +16,7 @@ from polycrf.pipeline.stream import Stream
 from polycrf.pipeline.summary import SummaryRow, summarise
 from polycrf.reading import Choices, Paths
 from polycrf.tagger import Tagger, load
-from polycrf.writing import FORMAT_BY_SUFFIX, check_distinct, text_output
+from polycrf.writing import FORMAT_BY_SUFFIX, text_output
 
 OUTPUT_FORMATS = ("table", "jsonl", "csv", "conll", "html")
 
@@ -89,8 +89,7 @@ class Tagging:
             self._write(output, output_format or "table", summary)
             return
         name = output_format or _BY_SUFFIX.get(Path(output).suffix.lower(), "table")
-        check_distinct(output, self.paths)
-        with text_output(output) as stream:
+        with text_output(output, self.paths) as stream:
             if name == "csv":
                 stream.write("\ufeff")  # Without it, Excel does not read the file as UTF-8.
             self._write(stream, name, summary)

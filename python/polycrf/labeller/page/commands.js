@@ -90,8 +90,9 @@ async function accept() {
 async function everywhere() {
   const name = selectedName();
   if (!name) return toast("Select a name first, or give these words a label.");
-  const { count } = await edit("everywhere", name, { label: name.label });
-  toast(`Labelled as ${name.label} in ${count} place${count === 1 ? "" : "s"} in this thread.`);
+  const { count, replaced } = await edit("everywhere", name, { label: name.label });
+  const warning = replaced ? ` ${replaced} had another label, which Undo brings back.` : "";
+  toast(`Labelled as ${name.label} in ${count} place${count === 1 ? "" : "s"} in this thread.${warning}`);
 }
 
 async function confirm() {
