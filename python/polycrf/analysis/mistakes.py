@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from polycrf.analysis.tables import aligned
+from polycrf.checks import check_count
 from polycrf.corpus import Corpus, Labels, Scheme
-from polycrf.crf.settings import check_count
 from polycrf.evaluation import ConfusionMatrix, Scorer
 from polycrf.tagger import Tagger
 

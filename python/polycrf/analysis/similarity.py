@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polycrf.analysis.extra import needing_extra
 from polycrf.analysis.tables import aligned
 from polycrf.analysis.usage import Usage, classes_of
 from polycrf.analysis.weights import overall_weights
+from polycrf.checks import needing_extra
 from polycrf.corpus.columns import Integers
 from polycrf.errors import InputError
 from polycrf.evaluation.counts import share
@@ -29,7 +29,7 @@ class Distances:
 
     def linkage(self, method: str = "average") -> NDArray[np.float64]:
         """The hierarchical clustering, as SciPy's `linkage` gives it."""
-        with needing_extra("clustering"):
+        with needing_extra("analysis", "clustering"):
             from scipy.cluster.hierarchy import linkage
         if len(self.classes) < 2:
             raise InputError("clustering needs at least two feature classes")
@@ -60,7 +60,7 @@ class WeightDistances(Distances):
 
     def p_values(self) -> NDArray[np.float64]:
         """The chance of such a statistic if both have one distribution, for large samples."""
-        with needing_extra("a p-value"):
+        with needing_extra("analysis", "a p-value"):
             from scipy.special import kolmogorov
         return np.asarray(kolmogorov(self.scaled))
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf.analysis.tables import aligned
-from polycrf.crf.settings import check_count
+from polycrf.checks import check_count
 from polycrf.ensemble import Weights
 from polycrf.ensemble.codes import Coded, product
 from polycrf.ensemble.weighing import weighted_sum

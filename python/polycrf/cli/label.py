@@ -3,10 +3,11 @@
 import gc
 import sys
 from contextlib import closing
-from importlib.util import find_spec
+from importlib import import_module
 
 import click
 
+from polycrf.checks import needing_extra
 from polycrf.cli.options import DATA, MODEL, input_options
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.labeller import Session
@@ -48,8 +49,8 @@ def command(
     reading: Choices,
 ) -> None:
     """Label or correct mail and other text in the browser."""
-    if find_spec("flask") is None:
-        raise click.ClickException("labelling needs Flask: pip install 'polycrf[label]'")
+    with needing_extra("label", "labelling"):
+        import_module("flask")
     from polycrf.labeller.server import listening
 
     if output == "-":

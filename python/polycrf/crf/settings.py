@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal
 
+from polycrf.checks import check_count
 from polycrf.errors import InputError
 
 ALGORITHMS = ("lbfgs", "adagrad")
@@ -60,9 +61,3 @@ class Settings:
         if classes != "all":
             listed = (classes,) if isinstance(classes, str) else tuple(sorted(classes))
             object.__setattr__(self, "transition_classes", listed)
-
-
-def check_count(name: str, value: object, least: int = 1, most: int = 2**31 - 1) -> None:
-    """Fail unless the setting `name` is a whole number in range."""
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")

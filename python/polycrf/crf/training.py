@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.corpus import Corpus
 from polycrf.corpus.columns import Integers
-from polycrf.crf.settings import Settings, check_count
+from polycrf.crf.settings import Settings
 from polycrf.errors import ConvergenceWarning, InputError
 from polycrf.progress import Progress, silent
 

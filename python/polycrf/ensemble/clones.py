@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from itertools import takewhile
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.crf import Predictor, Recipe, Task, derive_seed, grow
-from polycrf.crf.settings import check_count
 from polycrf.ensemble.edits import Drop, Edit, FixedEdit, RandomEdit
 from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
 from polycrf.ensemble.registry import register, strategies

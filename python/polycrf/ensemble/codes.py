@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.crf import Job, Predictor, Request, Single, SpanQuery, Targets, Task, derive_seed
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask, check_threads, warn_cut_short
 from polycrf.ensemble import code_matrices
 from polycrf.ensemble.registry import register

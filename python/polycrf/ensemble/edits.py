@@ -12,13 +12,14 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from polycrf import _core
+from polycrf.checks import check_flag, check_number
 from polycrf.corpus import Scheme
 from polycrf.corpus.columns import Integers
 from polycrf.corpus.schemes import allowed_transitions
 from polycrf.crf import Task
 from polycrf.crf.training import Mask
 from polycrf.ensemble.out_of_bag import gold_labels
-from polycrf.ensemble.registry import check_flag, check_number, register
+from polycrf.ensemble.registry import register
 from polycrf.ensemble.sampling import used_tokens
 from polycrf.ensemble.tallies import sequence_sums
 from polycrf.ensemble.weights import Weights

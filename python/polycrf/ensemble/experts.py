@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.corpus.schemes import has_prefixes, split_label
 from polycrf.crf import Job, Settings, Task, class_mask, derive_seed
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
 from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
 from polycrf.ensemble.registry import register

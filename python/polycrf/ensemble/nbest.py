@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.crf import Recipe, Request, Task, grow
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
 from polycrf.ensemble.clones import voters
 from polycrf.ensemble.recipes import Voted

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from polycrf.checks import check_number
 from polycrf.corpus.splitting import assign_parts
 from polycrf.crf import Recipe, Task, derive_seed
 from polycrf.crf.training import Mask
 from polycrf.ensemble.experts import EXPERT_SETS, Expert, Experts
 from polycrf.ensemble.out_of_bag import out_of_bag
 from polycrf.ensemble.recipes import Bagging, IndependentRecipe
-from polycrf.ensemble.registry import check_number, from_text, kinds, register
+from polycrf.ensemble.registry import from_text, kinds, register
 from polycrf.ensemble.sampling import Sampler, sequence_weights
 from polycrf.ensemble.weighing import (
     MAX_PRIOR,

@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Protocol, runtime_checkable
 
 from polycrf import _core
+from polycrf.checks import check_count, check_flag, check_number
 from polycrf.corpus.columns import Lazy
 from polycrf.crf import Job, Predictor, Recipe, Task
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
 from polycrf.ensemble.out_of_bag import OutOfBag, out_of_bag
-from polycrf.ensemble.registry import check_flag, check_number, register, strategies
+from polycrf.ensemble.registry import register, strategies
 from polycrf.ensemble.sampling import AllSequences, Bags, Sampler, member_jobs
 from polycrf.ensemble.tallies import Agenda, Vote
 from polycrf.ensemble.votes import DEFAULT_VOTE, checked_vote

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from numbers import Real
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -113,18 +112,6 @@ def _value(text: str) -> Any:
         with suppress(ValueError, RecursionError):
             return read(text)
     return text
-
-
-def check_number(name: str, value: object, least: float, most: float) -> None:
-    """Fail unless the setting `name` is a number in range."""
-    if not (isinstance(value, Real) and least <= float(value) <= most):
-        raise InputError(f"{name} must be a number from {least:,g} to {most:,g}, not {value!r}")
-
-
-def check_flag(name: str, value: object) -> None:
-    """Fail unless the setting `name` is true or false."""
-    if value not in (True, False):
-        raise InputError(f"{name} must be true or false, not {value!r}")
 
 
 def strategies(given: Any, role: Role, protocol: type) -> tuple[Any, ...]:

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
+from polycrf.checks import check_count, check_flag, check_number
 from polycrf.crf import Job, derive_seed
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
-from polycrf.ensemble.registry import check_flag, check_number, register
+from polycrf.ensemble.registry import register
 from polycrf.errors import InputError
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
+from polycrf.checks import check_count, check_flag
 from polycrf.corpus.columns import Lazy
 from polycrf.crf import Job, Task
-from polycrf.crf.settings import check_count
 from polycrf.ensemble.edits import label_pairs
 from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
-from polycrf.ensemble.registry import check_flag, register, strategies
+from polycrf.ensemble.registry import register, strategies
 from polycrf.ensemble.sampling import (
     Sampler,
     member_jobs,

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from polycrf.checks import check_number
 from polycrf.corpus.schemes import OUTSIDE
 from polycrf.crf.training import Mask
-from polycrf.ensemble.registry import check_number, register, strategies, to_json
+from polycrf.ensemble.registry import register, strategies, to_json
 from polycrf.ensemble.tallies import MISSING, Agenda, Ballot, Counting, Tally, Vote, sequence_sums
 from polycrf.errors import InputError
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
+from polycrf.checks import check_number
 from polycrf.crf import Predictor, Single, Targets, Task
 from polycrf.crf.training import Mask
-from polycrf.ensemble.registry import check_number
 from polycrf.errors import InputError
 from polycrf.progress import Progress, silent
 

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.corpus import Scheme, Span
 from polycrf.corpus.columns import ranges_between
 from polycrf.corpus.schemes import joining_pairs, labels_to_spans
 from polycrf.crf import Job, Predictor, Request, Single, SpanQuery, Task, derive_seed, warm_started
 from polycrf.crf.model_file import checking
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import check_threads
 from polycrf.ensemble.nbest import MAX_PATHS
 from polycrf.errors import InputError

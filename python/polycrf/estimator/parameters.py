@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from polycrf.checks import check_count
 from polycrf.crf import Recipe, Settings
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import check_threads
 from polycrf.errors import InputError, InputWarning
 from polycrf.estimator.monitor import Metric

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from polycrf.checks import needing_extra
 from polycrf.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
@@ -19,10 +20,8 @@ def dask_executor(address: str, timeout: float = 10) -> Iterator["Executor"]:
     """
     from concurrent.futures import CancelledError
 
-    try:
+    with needing_extra("dask", "a cluster"):
         from distributed import Client, KilledWorker
-    except ImportError:
-        raise InputError('a cluster needs Dask: pip install "polycrf[dask]"') from None
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("give the address that `dask scheduler` printed")
     try:

@@ -5,10 +5,10 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from polycrf.checks import check_count
 from polycrf.corpus import Corpus
 from polycrf.corpus.columns import Integers, tokens_in
 from polycrf.crf import derive_seed
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask
 from polycrf.errors import InputError
 

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from polycrf import _core
+from polycrf.checks import check_count, check_type
 from polycrf.corpus import Corpus, Labels
 from polycrf.corpus.columns import Integers
 from polycrf.crf import ModelFile, Predictor, Request
 from polycrf.crf.model_file import checking
-from polycrf.crf.settings import check_count
 from polycrf.crf.training import Mask, check_threads
 from polycrf.ensemble import Ensemble, restore_predictor
 from polycrf.ensemble.growth import Growth
@@ -110,8 +110,7 @@ class Experiment:
 
         `other` keeps its own vote, so an experiment against itself compares two votes.
         """
-        if not isinstance(other, Experiment):
-            raise InputError(f"expected an Experiment, not {type(other).__name__}")
+        check_type(other, Experiment, "an Experiment")
         (gold, ours), (their_gold, theirs) = self._tested(vote), other._tested(None)
         if _words(gold) != _words(their_gold):
             raise InputError(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from polycrf import _core
+from polycrf.checks import check_type
 from polycrf.corpus import Corpus
 from polycrf.crf import Recipe, derive_seed
 from polycrf.crf.training import check_threads
@@ -60,8 +61,7 @@ def run_experiment(
         threads: in all; or, with an executor, for each job, where the default is 1.
         features, c2 and the other options of `polycrf.train`, which are used as they are given.
     """
-    if not isinstance(corpus, Corpus):
-        raise InputError(f"expected a corpus, as polycrf.read gives, not {type(corpus).__name__}")
+    check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
     check_threads(threads)
     recipe = None if ensemble is None else strategies([ensemble], "ensemble", Recipe)[0]
     split = (folds if isinstance(folds, Folds) else KFold(folds)).divide(corpus, seed)

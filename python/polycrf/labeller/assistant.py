@@ -1,6 +1,5 @@
 """The model's part: suggestions, what it is unsure of, and retraining in the background."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -18,6 +17,7 @@ from polycrf.corpus.columns import Integers, tokens_in
 from polycrf.corpus.schemes import parse_labels
 from polycrf.ensemble import Ensemble
 from polycrf.errors import InputError
+from polycrf.pipeline.workers import usable_cores
 from polycrf.reading import read
 from polycrf.tagger import Tagger, adapt, evaluate, train
 
@@ -39,7 +39,7 @@ class Assistant:
 
     def __init__(self, corpus: Corpus, start: Tagger | None) -> None:
         self._corpus = replace(corpus, labels=None)
-        self._threads = max(1, (os.cpu_count() or 1) - 1)  # one core is left for the page
+        self._threads = max(1, usable_cores() - 1)  # one core is left for the page
         self._start = self.tagger = start and replace(start, threads=self._threads)
         self.doubts: dict[str, NDArray[np.float32]] = {}
         """By order, a score for each sentence: the higher, the sooner."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TextIO, Unpack
 
+from polycrf.checks import check_type
 from polycrf.errors import InputError
 from polycrf.files import StrPath
 from polycrf.formats.jsonl.writer import write_record
@@ -42,8 +43,7 @@ def tag_files(
         choices: how to read the input; see `polycrf.reading.Choices`.
     """
     tagger = load() if tagger is None else tagger
-    if not isinstance(tagger, Tagger):
-        raise InputError(f"expected a tagger, as polycrf.load gives, not {type(tagger).__name__}")
+    check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
     if not 0 <= min_confidence <= 1:
         raise InputError(f"the minimum confidence must be from 0 to 1, not {min_confidence}")
     if workers is not None and workers < 1:

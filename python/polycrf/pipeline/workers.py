@@ -21,11 +21,16 @@ _tagger: Tagger  # These two belong to a worker process.
 _interrupted = False
 
 
+def usable_cores() -> int:
+    """How many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class Workers:
     """Processes that start once there is more than one task. None is one a core."""
 
     def __init__(self, tagger: Tagger, count: int | None) -> None:
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        cores = usable_cores()
         self._tagger, self._count = tagger, min(count or cores, 4 * cores)
         self._pool: Executor | None = None
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polycrf import _core
+from polycrf.checks import check_type
 from polycrf.corpus import Corpus, Labels, Scheme
 from polycrf.corpus.columns import Integers, lengths_of, ranges_between, tokens_in
 from polycrf.corpus.schemes import OUTSIDE, parse_labels, split_label
@@ -47,8 +48,7 @@ def adapt(
     weights stay. A type that it only spells otherwise, as "person" for "PER", takes that spelling.
     Each member of an ensemble is adapted on all the data. The options are those of `train`.
     """
-    if not isinstance(tagger, Tagger):
-        raise InputError(f"expected a tagger, as polycrf.load gives, not {type(tagger).__name__}")
+    check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
     members = tagger.predictor.members
     if not isinstance(tagger.predictor, Single | Ensemble):
         raise InputError(

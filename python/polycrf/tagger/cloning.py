@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polycrf.checks import check_type
 from polycrf.corpus import Corpus, Scheme
 from polycrf.crf import Job, Targets, Task, derive_seed
 from polycrf.ensemble import Clones, Knockout
@@ -21,8 +22,7 @@ def clone(
 
     Edits other than `Drop`, `FlipSigns` and `Scale` need `corpus`, the data that it trained on.
     """
-    if not isinstance(tagger, Tagger):
-        raise InputError(f"expected a tagger, as polycrf.load gives, not {type(tagger).__name__}")
+    check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
     if not isinstance(recipe, Knockout | Clones) or getattr(recipe, "of", None) is not None:
         raise InputError("a trained model is cloned by Knockout, or by Clones without `of`")
     if corpus is not None:

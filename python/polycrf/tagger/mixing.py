@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from polycrf import _core
+from polycrf.checks import check_count
 from polycrf.crf import Predictor, Single
 from polycrf.crf.model_file import bases_of, with_edits
-from polycrf.crf.settings import check_count
 from polycrf.ensemble import Ensemble, Vote, Weights
 from polycrf.ensemble.clones import voters
 from polycrf.ensemble.votes import DEFAULT_VOTE, checked_vote

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from polycrf.checks import check_type
 from polycrf.corpus import Corpus, Labels, Scheme
 from polycrf.corpus.columns import tokens_in
 from polycrf.crf import Job, Predictor, Settings, Targets, Task, derive_seed
@@ -82,8 +83,7 @@ def prepare(
 
 def labels_to_learn(corpus: Corpus, scheme: Scheme | str) -> Labels:
     """The labels of a corpus in `scheme`, or an error that says why they cannot be trained on."""
-    if not isinstance(corpus, Corpus):
-        raise InputError(f"expected a corpus, as polycrf.read gives, not {type(corpus).__name__}")
+    check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
     source = corpus.documents[0].source if len(corpus.documents) else None
     if not corpus.token_count:
         raise InputError("there is nothing to train on: the data has no token", source)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polycrf.analysis.extra import needing_extra
 from polycrf.analysis.tables import visible
+from polycrf.checks import needing_extra
 from polycrf.errors import InputError
 from polycrf.files import StrPath, atomic_write, check_writable
 
@@ -69,7 +69,7 @@ def save(figure: "Figure", path: StrPath) -> None:
 
 @contextmanager
 def _style() -> Iterator[None]:
-    with needing_extra("a plot"):
+    with needing_extra("analysis", "a plot"):
         import matplotlib
     with matplotlib.rc_context(_STYLE):
         yield

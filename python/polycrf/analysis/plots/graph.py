@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from polycrf.analysis.explanation import Decision, Explanation, by_class
 from polycrf.analysis.plots.canvas import BLUE, GREY, RED, WIDTH, legend, page, short
-from polycrf.crf.settings import check_count
+from polycrf.checks import check_count
 from polycrf.errors import InputError
 
 if TYPE_CHECKING:

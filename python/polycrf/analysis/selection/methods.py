@@ -12,9 +12,9 @@ from polycrf import _core
 from polycrf.analysis.selection.trials import Trials, View
 from polycrf.analysis.similarity import kolmogorov_smirnov, transition_name
 from polycrf.analysis.weights import largest
+from polycrf.checks import check_count
 from polycrf.corpus.columns import Integers
 from polycrf.crf import Job
-from polycrf.crf.settings import check_count
 from polycrf.errors import InputError
 
 # One run cannot tell a smaller fall in the score from chance.
