@@ -15,7 +15,6 @@ import numpy as np
 from polycrf import _core
 from polycrf.analysis.mistakes import gold_labels
 from polycrf.analysis.similarity import transition_name
-from polycrf.analysis.tables import aligned, visible
 from polycrf.analysis.weights import overall_weights
 from polycrf.corpus import Corpus, Document
 from polycrf.corpus.columns import Integers
@@ -26,6 +25,7 @@ from polycrf.ensemble.voting import Poll
 from polycrf.errors import InputError
 from polycrf.tagger import Tagger
 from polycrf.text.building import build_corpus
+from polycrf.text.printing import aligned, visible
 
 MAX_TOKENS = 2000
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from polycrf.analysis.tables import aligned
 from polycrf.checks import check_count
 from polycrf.corpus import Corpus, Labels, Scheme
 from polycrf.evaluation import ConfusionMatrix, Scorer
 from polycrf.tagger import Tagger
+from polycrf.text.printing import aligned
 
 _CONTEXT = 4
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polycrf.analysis.tables import aligned
 from polycrf.analysis.usage import Usage, classes_of
 from polycrf.analysis.weights import overall_weights
 from polycrf.checks import needing_extra
@@ -15,6 +14,7 @@ from polycrf.corpus.columns import Integers
 from polycrf.errors import InputError
 from polycrf.evaluation.counts import share
 from polycrf.tagger import Tagger
+from polycrf.text.printing import aligned
 
 METRICS = ("cosine", "jaccard", "minkowski")
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
-from polycrf.analysis.tables import aligned
 from polycrf.corpus import Corpus
 from polycrf.corpus.columns import Integers
 from polycrf.errors import InputError
 from polycrf.features import DEFAULT_FEATURES, Features, extract, get_features
+from polycrf.text.printing import aligned
 
 WEIGHTS = ("light", "middle", "heavy")
 MAX_CLASSES = 1000

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polycrf.analysis.tables import aligned
 from polycrf.checks import check_count
 from polycrf.ensemble import Weights
 from polycrf.ensemble.codes import Coded, product
 from polycrf.ensemble.weighing import weighted_sum
 from polycrf.tagger import Tagger
+from polycrf.text.printing import aligned
 
 
 def overall_weights(tagger: Tagger) -> Weights:

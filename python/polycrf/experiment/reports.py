@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from polycrf.ensemble.growth import Curve
 from polycrf.errors import InputError
 from polycrf.evaluation import ConfusionMatrix, Counts, Scores
+from polycrf.text.printing import aligned
 
 METRICS = {"entity_f1": "Entity F1", "not_o_f1": "Not-O F1", "accuracy": "Accuracy"}
 
@@ -198,5 +199,4 @@ def _fields(row: dict[str, Spread]) -> dict[str, Any]:
 def _table(head: list[str], rows: list[list[str]]) -> str:
     """Aligned text, in which a lone mean stands under the means of the other rows."""
     head = [head[0], *(f"{name:>6}" for name in head[1:])]
-    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in (head, *rows))
+    return aligned([head, *rows], "<" * len(head), gap=3)

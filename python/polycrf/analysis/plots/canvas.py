@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polycrf.analysis.tables import visible
 from polycrf.checks import needing_extra
 from polycrf.errors import InputError
 from polycrf.files import StrPath, atomic_write, check_writable
+from polycrf.text.printing import visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

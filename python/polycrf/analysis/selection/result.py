@@ -5,10 +5,10 @@ from typing import Any
 
 from polycrf.analysis.selection.methods import Step
 from polycrf.analysis.selection.parts import Cost
-from polycrf.analysis.tables import aligned
 from polycrf.analysis.usage import Usage
 from polycrf.features import Only, save_features
 from polycrf.files import StrPath
+from polycrf.text.printing import aligned
 
 
 @dataclass(frozen=True, eq=False, repr=False)
