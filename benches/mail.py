@@ -19,7 +19,7 @@ from html import escape
 from pathlib import Path
 
 import polycrf
-from polycrf.corpus.threads import mail_threads
+from polycrf.corpus.replies import mail_threads
 from polycrf.formats import mail
 from polycrf.formats.mail.headers import addresses
 from polycrf.formats.source import Source

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polycrf import InputError
-from polycrf.corpus.threads import ThreadGraph, mail_threads
+from polycrf.corpus.replies import mail_threads
+from polycrf.corpus.threads import ThreadGraph
 
 #   0        5
 #  1 2

@@ -122,6 +122,11 @@ def chained(parts: Sequence[Sequence[Item]]) -> Sequence[Item]:
     return Lazy(firsts[-1], item)
 
 
+def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
+    """The sum of the lengths before each, and then of all."""
+    return np.append(0, np.cumsum(lengths, dtype=np.int64))
+
+
 def ranges_of(lengths: ArrayLike) -> Ranges:
     """Ranges of these lengths, end to end from 0."""
     sizes = np.asarray(lengths, np.int64)

@@ -19,6 +19,7 @@ from polycrf.corpus.columns import (
     clip,
     lengths_of,
     merge_neighbours,
+    offsets_of,
     owners_of,
     picked,
     ranges_of,
@@ -26,9 +27,10 @@ from polycrf.corpus.columns import (
 )
 from polycrf.corpus.documents import Document, Reviewed, Span
 from polycrf.corpus.labels import Labels, join_labels
+from polycrf.corpus.replies import mail_threads
 from polycrf.corpus.schemes import parse_labels
 from polycrf.corpus.splitting import assign_parts
-from polycrf.corpus.threads import ThreadGraph, mail_threads
+from polycrf.corpus.threads import ThreadGraph
 from polycrf.errors import InputError
 
 MISSING = "_"
@@ -124,7 +126,7 @@ class Corpus:
         extents = sentences if documents is None else documents
         sentences = sentences[lengths_of(sentences) > 0]
         sizes = np.fromiter(map(len, words.values), np.int64, len(words.values))[words.ids]
-        before = np.concatenate([[0], np.cumsum(sizes + 1)])
+        before = offsets_of(sizes + 1)
         starts = before[:-1] - np.repeat(before[extents[:, 0]], lengths_of(extents))
         sentence_starts = np.ascontiguousarray(sentences[:, 0])
 

@@ -1,27 +1,17 @@
-"""Who replies to whom: thread graphs (report, 3.1.6), and how mail headers give one."""
+"""Who replies to whom: thread graphs (report, 3.1.6)."""
 
-import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from polycrf.corpus.columns import offsets_of
 from polycrf.errors import InputError
 
 Indices: TypeAlias = NDArray[np.int64]
-
-SUBJECT_WINDOW_DAYS = 60
-"""A subject joins a reply to a message that is at most this much older."""
-
-_MESSAGE_ID = re.compile(r"<([^<>]+)>")
-_SUBJECT_PREFIX = re.compile(
-    r"\s*+(?:\[[^\[\]]{0,60}\]|(re|fwd?|aw|wg|sv|vs|antw|odp|res|rif|rv|tr|回复|答复|转发)"
-    r" ?(?:\[\d+\]|\(\d+\))?[:\uff1a])"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +37,7 @@ class ThreadGraph:
         rows, columns = np.asarray(children, np.int64), np.asarray(parents, np.int64)
         if rows.shape != columns.shape or not (_within(rows, count) and _within(columns, count)):
             raise InputError(f"give a parent for each child, both from 0 to {count - 1}")
-        sets, order = _DisjointSets(count), TopologicalSorter[int]()
+        sets, order = DisjointSets(count), TopologicalSorter[int]()
         for child, parent in zip(rows.tolist(), columns.tolist(), strict=True):
             sets.merge(child, parent)
             order.add(child, parent)
@@ -55,13 +45,13 @@ class ThreadGraph:
             order.prepare()
         except CycleError as error:
             raise InputError(f"sequences {error.args[1]} reply to each other in a cycle") from None
-        return cls._assemble(rows, columns, sets.labels(count), sequence_type)
+        return cls.assemble(rows, columns, sets.labels(count), sequence_type)
 
     @classmethod
-    def _assemble(
+    def assemble(
         cls, children: Indices, parents: Indices, threads: Indices, sequence_type: str
     ) -> Self:
-        indptr = _offsets(np.bincount(children, minlength=len(threads)))
+        indptr = offsets_of(np.bincount(children, minlength=len(threads)))
         numbers = np.unique(threads, return_inverse=True)[1].astype(np.int64)
         return cls(indptr, parents[np.argsort(children, kind="stable")], numbers, sequence_type)
 
@@ -158,7 +148,7 @@ class ThreadGraph:
         places[distinct] = first
         children, parents = _gather(self.indptr, self.indices, np.arange(len(self))[chosen])
         kept = places[parents] >= 0
-        return self._assemble(
+        return self.assemble(
             children[kept], places[parents[kept]], self.threads[chosen], self.sequence_type
         )
 
@@ -168,13 +158,13 @@ class ThreadGraph:
         types = {graph.sequence_type for graph in graphs}
         if len(types) != 1:
             raise InputError(f"thread graphs must have one sequence type, not {sorted(types)}")
-        shifts = _offsets([len(graph) for graph in graphs])
+        shifts = offsets_of([len(graph) for graph in graphs])
         pieces = [
             [array + shift for array in (*graph.edges(), graph.threads)]
             for graph, shift in zip(graphs, shifts, strict=False)
         ]
         children, parents, threads = map(np.concatenate, zip(*pieces, strict=True))
-        return cls._assemble(children, parents, threads, types.pop())
+        return cls.assemble(children, parents, threads, types.pop())
 
     def to_arrays(self) -> dict[str, Indices]:
         """What `from_arrays` needs, beside the sequence type."""
@@ -205,114 +195,7 @@ class ThreadGraph:
         return csr_array((ones, self.indices, self.indptr), shape=(len(self), len(self)))
 
 
-def mail_threads(headers: Iterable[Mapping[str, str]]) -> ThreadGraph:
-    """The reply graph of messages with these headers, whose names may be in any letter case.
-
-    A message's parent is its nearest present ancestor in In-Reply-To and References. Without
-    those, a "Re:" or "Fwd:" replies to the latest message before it that has its subject. Copies
-    of a message share its parent and conversation, and a link that would close a cycle is left out.
-    """
-    # Identifiers and subjects are held as hashes, 0 for none, so that millions of messages fit.
-    names, ancestors, edges, topics = array("q"), array("q"), array("q", [0]), array("q")
-    dates, orphans = [], bytearray()
-    for fields in headers:
-        get = {name.lower(): str(value or "") for name, value in fields.items()}.get
-        names.append(hash(message_id(get("message-id", ""))))
-        nearest_first = (
-            _message_ids(get("in-reply-to", ""))[:1] + _message_ids(get("references", ""))[::-1]
-        )
-        ancestors.extend(map(hash, nearest_first))
-        edges.append(len(ancestors))
-        topic, is_reply = _topic(get("subject", ""))
-        topics.append(hash(topic))
-        dates.append(get("date", ""))
-        orphans.append(is_reply and not nearest_first)
-
-    count = len(names)
-    # A node is the first message of a name. Those from `count` up stand for absent messages.
-    _, firsts, numbers = np.unique(np.append(names, ancestors), True, True)
-    nodes = firsts[numbers]
-    nodes[nodes >= count] = count + numbers[nodes >= count]
-    originals = np.where(np.asarray(names) != 0, nodes[:count], np.arange(count))
-    subjects = np.where(originals == np.arange(count), topics, 0)
-    by_subject = {
-        child: parent
-        for same in _same_subjects(subjects, np.asarray(orphans) > 0)
-        for child, parent in _subject_links([(i, dates[i], bool(orphans[i])) for i in same])
-    }
-    conversations, trees = _DisjointSets(count + len(firsts)), _DisjointSets(count)
-    parents = np.full(count, -1, np.int64)
-    for index, original in enumerate(map(int, originals)):
-        if original != index:
-            conversations.merge(index, original)
-            parents[index] = parents[original]
-            continue
-        candidates = [by_subject[index]] if index in by_subject else []
-        for node in candidates or nodes[count + edges[index] : count + edges[index + 1]].tolist():
-            conversations.merge(index, node)
-            if node < count and parents[index] < 0 and trees.merge(index, node):
-                parents[index] = node
-    replies = np.flatnonzero(parents >= 0)
-    return ThreadGraph._assemble(replies, parents[replies], conversations.labels(count), "document")
-
-
-def message_id(value: str) -> str:
-    """The identifier in a Message-ID field, or "" if it has none."""
-    return next(iter(_message_ids(value)), "")
-
-
-def seconds_of(date: str) -> int | None:
-    """The time in a Date field, in seconds since 1970. One without a zone counts as UTC."""
-    from email.utils import mktime_tz, parsedate_tz
-
-    try:
-        return mktime_tz(parsed) if (parsed := parsedate_tz(date)) else None
-    except (OverflowError, ValueError):
-        return None
-
-
-def _message_ids(value: str) -> list[str]:
-    words = value.split()
-    bare = words if len(words) == 1 and words[0] != "<>" else []
-    return _MESSAGE_ID.findall("".join(words)) or bare
-
-
-def _topic(subject: str) -> tuple[str, bool]:
-    """The subject without its "Re:" and "[list]" prefixes, and whether one marks a reply."""
-    subject = subject.casefold()
-    position, is_reply = 0, False
-    while prefix := _SUBJECT_PREFIX.match(subject, position):
-        position, is_reply = prefix.end(), is_reply or bool(prefix[1])
-    topic = " ".join(subject[position:].split())
-    return ("" if topic in ("(no subject)", "no subject") else topic), is_reply
-
-
-def _same_subjects(subjects: Indices, orphans: NDArray[np.bool_]) -> Iterator[list[int]]:
-    """The messages of each subject, other than 0, under which one needs a parent."""
-    order = np.argsort(subjects, kind="stable")
-    wanted, ordered = np.unique(subjects[orphans & (subjects != 0)]), subjects[order]
-    for low, high in zip(
-        *(ordered.searchsorted(wanted, s) for s in ("left", "right")), strict=True
-    ):
-        yield order[low:high].tolist()
-
-
-def _subject_links(messages: list[tuple[int, str, bool]]) -> list[tuple[int, int]]:
-    """Child and parent among the `(index, date, needs a parent)` of one subject."""
-    timed, seconds = [], None
-    for index, date, needs in messages:  # One without a date follows the one before it in the file.
-        seconds = seconds if (own := seconds_of(date)) is None else own
-        timed.append((seconds, index, needs))
-    earliest = next((seconds for seconds, _, _ in timed if seconds is not None), 0)
-    ordered = sorted((earliest if s is None else s, index, needs) for s, index, needs in timed)
-    return [
-        (child, parent)
-        for (then, parent, _), (now, child, needs) in pairwise(ordered)
-        if needs and now - then <= SUBJECT_WINDOW_DAYS * 86_400
-    ]
-
-
-class _DisjointSets:
+class DisjointSets:
     """Union-find with path halving. A set is named after its smallest member."""
 
     def __init__(self, count: int) -> None:
@@ -339,17 +222,15 @@ def _within(values: Indices, count: int) -> bool:
     return bool(((values >= 0) & (values < count)).all())
 
 
-def _offsets(lengths: ArrayLike) -> Indices:
-    return np.append(0, np.cumsum(lengths, dtype=np.int64))
-
-
 def _symmetric(one: Indices, other: Indices, count: int) -> tuple[Indices, Indices]:
     rows, columns = np.append(one, other), np.append(other, one)
-    return _offsets(np.bincount(rows, minlength=count)), columns[np.argsort(rows, kind="stable")]
+    return offsets_of(np.bincount(rows, minlength=count)), columns[np.argsort(rows, kind="stable")]
 
 
 def _gather(indptr: Indices, indices: Indices, rows: Indices) -> tuple[Indices, Indices]:
     """Each entry of the given rows: its place in `rows`, and its column."""
     lengths = indptr[rows + 1] - indptr[rows]
     places = np.repeat(np.arange(len(rows)), lengths)
-    return places, indices[np.arange(len(places)) + (indptr[rows] - _offsets(lengths)[:-1])[places]]
+    return places, indices[
+        np.arange(len(places)) + (indptr[rows] - offsets_of(lengths)[:-1])[places]
+    ]

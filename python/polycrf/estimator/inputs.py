@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
 from polycrf.corpus import Scheme
+from polycrf.corpus.columns import offsets_of
 from polycrf.corpus.schemes import allowed_transitions, has_prefixes
 from polycrf.crf import Constraints
 from polycrf.crf.label_lists import Label, LabelLists, unknown_label
@@ -38,7 +39,7 @@ class Stacked:
             raise InputError(
                 f"the lengths sum to {lengths.sum()}, and the matrix's shape is {shape}"
             )
-        return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return offsets_of(lengths)
 
 
 Tokens: TypeAlias = Any

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf.corpus import Span
-from polycrf.corpus.columns import Integers, tokens_in
+from polycrf.corpus.columns import Integers, offsets_of, tokens_in
 from polycrf.errors import InputError
 
 NUMBER = r"[0-9]{1,12}"
@@ -55,7 +55,7 @@ def countings(text: str, skipped: Sequence[tuple[int, int]] = ()) -> Iterator[In
 def positions(widths: Integers, extents: ArrayLike) -> NDArray[np.int64]:
     """The characters that each (start, end) covers; (-1, -1) if it is not within the text."""
     counted = np.asarray(extents, np.int64).reshape(-1, 2)
-    before = np.concatenate([[0], np.cumsum(widths, dtype=np.int64)])
+    before = offsets_of(widths)
     starts = np.searchsorted(before, counted[:, 0], side="right") - 1
     found = np.stack([starts, np.maximum(starts, np.searchsorted(before, counted[:, 1]))], axis=1)
     found[(counted[:, 0] < 0) | (counted[:, 0] > counted[:, 1]) | (counted[:, 1] > before[-1])] = -1
@@ -120,7 +120,7 @@ def edited(
             widths[start] = len(replacement)
             done = end
     result = "".join(pieces) + text[done:]
-    before = np.concatenate([[0], np.cumsum(widths)])
+    before = offsets_of(widths)
     moved = []
     for span in spans:
         start, end = int(before[span.start]), int(before[span.end])

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from polycrf.corpus import Span
-from polycrf.corpus.threads import seconds_of
+from polycrf.corpus.replies import seconds_of
 from polycrf.formats.mail.headers import Address, addresses
 from polycrf.tagger import Tagged
 

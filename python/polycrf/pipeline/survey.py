@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf.corpus import Document
-from polycrf.corpus.threads import Indices, ThreadGraph, mail_threads, message_id, seconds_of
+from polycrf.corpus.replies import mail_threads, message_id, seconds_of
+from polycrf.corpus.threads import Indices, ThreadGraph
 from polycrf.errors import InputError, InputWarning
 from polycrf.formats import mail
 from polycrf.pipeline.results import Counts
