@@ -2,9 +2,9 @@
 
 import json
 import tempfile
-import time
 from pathlib import Path
 
+from measuring import timed
 from polycrf.reading import read_parts
 
 SENTENCE = "Ask Ann Lee about the trip to Oslo today .\n"
@@ -48,7 +48,5 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as folder:
                 for file_name, content in contents.items():
                     Path(folder, file_name).write_text(content)
-                started = time.perf_counter()
-                list(read_parts(folder))
-                seconds = time.perf_counter() - started
+                seconds, _ = timed(lambda folder=folder: list(read_parts(folder)))
                 print(f"{500 * documents:>9,} tokens  {name:24}{seconds:6.2f} s")

@@ -2,23 +2,13 @@
 
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import polycrf
+from measuring import timed
 
 COPIES = 10
-
-
-def fastest(work, repeats=3):
-    """The least of several timings in seconds, and the result."""
-    timings = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        timings.append(time.perf_counter() - start)
-    return min(timings), result
 
 
 def report(task, seconds, corpus):
@@ -42,13 +32,13 @@ def main(data, folder):
     warnings.simplefilter("ignore", polycrf.InputWarning)
     names = ["conll2003/train.conll", "wnut17/train.conll", "uner-ewt/train.iob2"]
     for name in [*names, "enron/train.jsonl"]:
-        report(f"read {name}", *fastest(lambda name=name: polycrf.read(data / name)))
+        report(f"read {name}", *timed(lambda name=name: polycrf.read(data / name), 3))
     large = enlarged(data / names[0], folder)
-    building, corpus = fastest(lambda: polycrf.read(large), 2)
+    building, corpus = timed(lambda: polycrf.read(large), 2)
     report("read the enlarged CoNLL-2003", building, corpus)
-    report("write it", fastest(lambda: polycrf.write(corpus, folder / "o.conll"), 1)[0], corpus)
-    report("freeze it", fastest(lambda: polycrf.freeze(corpus, folder / "frozen"), 1)[0], corpus)
-    opening, _ = fastest(lambda: polycrf.read(folder / "frozen"), 5)
+    report("write it", timed(lambda: polycrf.write(corpus, folder / "o.conll"), 1)[0], corpus)
+    report("freeze it", timed(lambda: polycrf.freeze(corpus, folder / "frozen"), 1)[0], corpus)
+    opening, _ = timed(lambda: polycrf.read(folder / "frozen"), 5)
     report("open it frozen", opening, corpus)
     print(f"Opening is {building / opening:.0f} times as fast as reading.")
 

@@ -14,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from measuring import timed
+
 BAGS, TIMED_BAGS, EDGE_ITERATIONS = 50, 4, 30
 TAGGED = ["conll2003/train", "conll2003/dev", "conll2003/test", "conll2000/train", "conll2000/test"]
 TAGGED += [
@@ -26,12 +28,6 @@ TAGGED += [
     "wnut17/test",
 ]
 MILLION = 1_000_000
-
-
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
 
 
 def plain():

@@ -8,17 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
-from timeit import repeat
 
 import polycrf
+from measuring import best, peak
 from polycrf import ensemble as e
 from polycrf.crf import Single
 from polycrf.tagger import prepare
-
-
-def best(work, times=3):
-    return min(repeat(work, number=1, repeat=times))
 
 
 def conll(data):
@@ -43,12 +38,6 @@ def knockouts(data):
     }.items():
         one, ten = (best(lambda t=tagger, work=work: work(t), 5) for tagger in taggers)
         print(f"{name}: one CRF {one:.3f} s, 10 knockouts {ten:.3f} s, {ten / one:.1f} times")
-
-
-def peak():
-    """This process's own peak memory in MB: `ru_maxrss` would start at its parent's."""
-    with Path("/proc/self/status").open() as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
 
 
 def tag_in_this_process(model, text):

@@ -6,10 +6,8 @@ both sides on CoNLL-2003 with c1 = c2 = 0.1 to convergence, and `extras` scores 
 """
 
 import json
-import resource
 import subprocess
 import sys
-import time
 import warnings
 from functools import partial
 from itertools import chain
@@ -19,6 +17,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 import polycrf
+from measuring import peak, timed
 
 PENALTIES = {"c1": 0.1, "c2": 0.1}
 SETTINGS = {"defaults": {}, "c1=c2=0.1, 100 iterations": PENALTIES | {"max_iterations": 100}}
@@ -80,16 +79,6 @@ def usaddress(data, split):
         )
         y.append([element.tag for element in address])
     return X, y
-
-
-def timed(work, repeats=1):
-    """The least time of so many runs, and the result."""
-    times = []
-    for _ in range(repeats):
-        result, start = None, time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
 
 
 def kinds():
@@ -190,10 +179,6 @@ def vectors_job(data, side):
     print(json.dumps([seconds, peak() - before, peak() - with_input, loss]))
 
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
 def vectors(data):
     command = [sys.executable, Path(__file__), data, "--vectors"]
     sides = range(1 if "--ours" in sys.argv else 2)
@@ -211,7 +196,7 @@ def main(data, *arguments):
         return vectors_job(data, arguments[1])
     parts = set(arguments) - {"--ours"} or {"usaddress", "conll", "agreement", "vectors", "extras"}
     print("| Job | sklearn-crfsuite | polycrf | Ratio |\n|---|---|---|---|")
-    if "vectors" in parts:  # first, as a child's peak memory starts at its parent's
+    if "vectors" in parts:
         vectors(data)
     if "extras" in parts:
         extras(data)

@@ -1,11 +1,11 @@
 """Times the metrics on generated labels, beside seqeval: python benches/evaluation.py"""
 
 from dataclasses import replace
-from timeit import repeat
 
 import numpy as np
 from seqeval.metrics import f1_score
 
+from measuring import best
 from polycrf.corpus import Column, Corpus, Labels, Scheme
 from polycrf.corpus.columns import ranges_of
 from polycrf.evaluation import ConfusionMatrix, Scorer, contest, pairwise_diversity
@@ -37,5 +37,5 @@ def jobs(tokens):
 if __name__ == "__main__":
     for tokens in (200_000, 2_000_000):
         for name, job in jobs(tokens):
-            seconds = min(repeat(job, number=1, repeat=2))
+            seconds = best(job, 2)
             print(f"{tokens:>9,} tokens  {name:28}{1000 * seconds:8.1f} ms")

@@ -10,7 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from crfsuite import dispatch, finish, plain, start, their_training, timed
+from crfsuite import dispatch, finish, plain, start, their_training
+from measuring import timed
 
 FOLDS, MEMBERS, TIMED_MEMBERS = 10, 50, 4
 PARTS = ("train", "dev", "test")

@@ -7,11 +7,9 @@ Otherwise the messages of the given mailboxes are repeated, each copy with its o
 import argparse
 import json
 import re
-import resource
 import subprocess
 import sys
 import tempfile
-import time
 from email import message_from_bytes
 from email.message import EmailMessage
 from functools import partial
@@ -19,6 +17,7 @@ from html import escape
 from pathlib import Path
 
 import polycrf
+from measuring import best, peak
 from polycrf.corpus.replies import mail_threads
 from polycrf.formats import mail
 from polycrf.formats.mail.headers import addresses
@@ -28,15 +27,6 @@ from polycrf.text import TOKENIZERS, get_tokenizer
 IDENTIFIERS = re.compile(rb"(?im)^(?:message-id|in-reply-to|references):.*(?:\n[ \t].*)*")
 RUNS = ["a", "a.", "A. ", "a@", "a@b.", "a'", "a_", "1-", "www.(", "www.a.", "> ", " ", "\n", "A\n"]
 NEST = b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n"
-
-
-def best(work, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def write_copies(path, sample, copies):
@@ -135,8 +125,7 @@ def start_up():
 def gigabyte(folder, sample):
     source = write_copies(folder / "large.mbox", sample, 10**9 // len(sample) + 1)
     seconds = best(lambda: sum(1 for _ in mail.read(source)), 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"1 GB split and decoded in {seconds:.1f} s; peak memory {peak:.0f} MB")
+    print(f"1 GB split and decoded in {seconds:.1f} s; peak memory {peak():.0f} MB")
 
 
 def span_coverage(paths):

@@ -14,16 +14,11 @@ from statistics import median
 import pycrfsuite
 
 import talk_tasks
+from measuring import timed
 from polycrf import Codes, Knockout, Pool
 from polycrf.crf import Request, Single
 
 THEIR_ITERATIONS, COLUMNS, MEMBERS, REPEATS = 8, 200, 50, 15
-
-
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
 
 
 def their_iteration(task):

@@ -10,7 +10,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from crfsuite import labelled_sequences, timed
+from crfsuite import labelled_sequences
+from measuring import timed
 
 FITS, CORES = 40, 2
 
