@@ -51,6 +51,7 @@ class ThreadGraph:
     def assemble(
         cls, children: Indices, parents: Indices, threads: Indices, sequence_type: str
     ) -> Self:
+        """From edges that need no checking, and any number for each sequence's thread."""
         indptr = offsets_of(np.bincount(children, minlength=len(threads)))
         numbers = np.unique(threads, return_inverse=True)[1].astype(np.int64)
         return cls(indptr, parents[np.argsort(children, kind="stable")], numbers, sequence_type)

@@ -40,10 +40,6 @@ class Counts:
         return self.predicted - self.correct
 
     @property
-    def false_negatives(self) -> int:
-        return self.gold - self.found
-
-    @property
     def precision(self) -> float:
         return self.correct / self.predicted if self.predicted else 0.0
 
