@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find rust/src -name '*.rs')
 
-.PHONY: ready-model demo test lint clean
+.PHONY: ready-model test-encoder demo test lint clean
 
 demo: .venv/built
 	mkdir -p target/demo
@@ -22,6 +22,9 @@ test: .venv/with-test
 	POLYCRF_SIMD=avx2 cargo test --locked --quiet
 	POLYCRF_SIMD=baseline cargo test --locked --quiet
 	$(BIN)/pytest --quiet
+
+test-encoder: .venv/with-test .venv/with-encoder
+	$(BIN)/pytest --quiet tests/features/test_encoder.py
 
 lint: .venv/with-test .venv/with-lint
 	cargo fmt --check

@@ -43,6 +43,7 @@ def test_the_longest_phrase_counts_in_any_case_within_a_sentence():
         ("staff.txt", "\ufeffJo Lee\r\n\r\n  Ann  \r\n"),
         ("staff.tsv", "Jo Lee\t3\nAnn\t4"),
         ("staff.CSV", '"Jo Lee",x\n,\nAnn,y\n'),
+        ("staff.csv", ",Jo Lee\n,Ann\n"),
         ("staff.csv", "Jo Lee;x\nAnn;y\n"),
     ],
 )
@@ -53,7 +54,11 @@ def test_a_list_is_read_as_people_save_it(saved, name, content):
 
 @pytest.mark.parametrize(
     "content",
-    ["000011\tjo\t5\n000011\tann\t2\n01\task\t9\n", "jo 000011\r\n\r\nann 000011\r\nask 01"],
+    [
+        "000011\tjo\t5\n000011\tann\t2\n01\task\t9\n",
+        "jo 000011\r\n\r\nann 000011\r\nask 01",
+        ';"jo";"000011"\n;"ann";"000011"\n;"ask";"01"\n',
+    ],
 )
 def test_clusters_are_read_in_either_order(saved, content):
     found = features(Clusters.read(saved(content)), "Jo x", prefix="OWN")

@@ -77,7 +77,9 @@ class Phrases:
         try:
             if source.suffix == ".csv":
                 delimiter = max(",;\t", key=source.head.count)
-                lines = [row[0] for row in csv.reader(lines, delimiter=delimiter) if row]
+                rows = list(csv.reader(lines, delimiter=delimiter))
+                first = min((at for row in rows for at, cell in enumerate(row) if cell), default=0)
+                lines = [row[first] for row in rows if len(row) > first]
             own = "".join(c if c.isalnum() else "-" for c in source.path.stem.upper())
             return cls.of(name or f"LIST-{own}", [line.strip().split("\t")[0] for line in lines])
         except (InputError, csv.Error) as error:

@@ -104,7 +104,7 @@ class Profiles:
         rare = np.flatnonzero((self.cluster == 0) & (self.cases < Case.NUMBER))
         words = list(map(self.words.__getitem__, rare.tolist()))
         # Of a mail address only the name counts, and a link has no parts.
-        found = [[] if "/" in w else _PART.findall(w, 0, w.find("@", 1) % 999) for w in words]
+        found = [[] if "/" in w else _PART.findall(w.lstrip("@").partition("@")[0]) for w in words]
         rare, words = rare[list(map(bool, found))], list(compress(words, found))
         ends = Column.of([parts[end] for end in (0, -1) for parts in found if parts])
         cuts = _best_cuts(list(map(str.lower, ends.values)))[ends.ids].tolist()

@@ -51,7 +51,8 @@ class Clusters:
         rows = []
         for number, line in source.lines():
             if line.strip(f"{separator} \r\n"):
-                rows.append(line.strip().split(None if separator == " " else separator)[:2])
+                cells = (cell.strip() for cell in line.split(separator))
+                rows.append([_unquoted(cell) for cell in cells if cell][:2])
                 if len(rows[-1]) < 2:
                     raise source.error("each line needs a word and its cluster", number)
         if not rows:
@@ -60,7 +61,7 @@ class Clusters:
         clusters, words = sorted(
             zip(*rows, strict=True), key=lambda c: (len(set(c)), -sum(map(str.isdigit, c)))
         )
-        return cls.of(dict(zip(words, map(str.strip, clusters), strict=True)))
+        return cls.of(dict(zip(words, clusters, strict=True)))
 
     def add_to(self, extraction: Extraction) -> None:
         found = through(self.clusters.astype(np.int64), _find(self.keys, extraction))
@@ -130,6 +131,11 @@ class Vectors:
     def add_to(self, extraction: Extraction) -> None:
         rows = _find(self.keys, extraction)
         extraction.add_vectors("OWN-VECTOR", self.table, rows[extraction.words.ids])
+
+
+def _unquoted(cell: str) -> str:
+    """A cell without a spreadsheet's quotes. A quotation mark may also be a word itself."""
+    return cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == '"' else cell
 
 
 def _numbers(lines: list[str], width: int) -> NDArray[np.float32] | None:
