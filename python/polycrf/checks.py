@@ -1,6 +1,6 @@
 """Refusing settings, arguments and missing extras, each in one way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 
@@ -29,6 +29,11 @@ def check_type(value: object, kind: type, wanted: str) -> None:
     """Fail unless an argument is a `kind`, which `wanted` describes."""
     if not isinstance(value, kind):
         raise InputError(f"expected {wanted}, not {type(value).__name__}")
+
+
+def unknown_label(label: object, labels: Sequence[str]) -> InputError:
+    """The error for a label that is not among `labels`."""
+    return InputError(f"there is no label {label!r}; the labels are {', '.join(labels[:100])}")
 
 
 @contextmanager

@@ -121,6 +121,17 @@ def write_arrays(
         file.write(content)
 
 
+def under(prefix: str, items: Mapping[str, Any]) -> dict[str, Any]:
+    """The items with `prefix` and a slash before their names."""
+    return {f"{prefix}/{name}": item for name, item in items.items()}
+
+
+def inside(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays that were put `under` this prefix, by their own names."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
 def stored_kind(path: StrPath) -> str | None:
     """The kind given to `write_arrays`, even if the file was cut since; None for other files."""
     if not Path(path).is_file():

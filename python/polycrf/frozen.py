@@ -24,7 +24,7 @@ from polycrf.corpus.columns import Lazy, Ranges
 from polycrf.errors import InputError
 from polycrf.features import Features, get_features
 from polycrf.features.applying import SECTION, frozen_features
-from polycrf.files import Arrays, StrPath, damaged, read_arrays, write_arrays
+from polycrf.files import Arrays, StrPath, damaged, inside, read_arrays, under, write_arrays
 
 KIND = "frozen corpus"
 VERSION = 1
@@ -50,16 +50,16 @@ def freeze(
         texts.append(document.text)
         records.append(_json(_record(document)))
     arrays |= pack_strings("texts", texts) | pack_strings("documents", records)
-    for name, column in {"words": corpus.words, **_under("column", corpus.columns)}.items():
+    for name, column in {"words": corpus.words, **under("column", corpus.columns)}.items():
         arrays |= {f"{name}/ids": column.ids} | pack_strings(name, column.values)
-    arrays |= _under("sequences", corpus.sequences)
+    arrays |= under("sequences", corpus.sequences)
     described = [name for name in corpus.metadata if name != "document"]
     for name in described:
         arrays |= pack_strings(f"metadata/{name}", (_json(dict(m)) for m in corpus.metadata[name]))
     for name, graph in corpus.threads.items():
-        arrays |= _under(f"threads/{name}", graph.to_arrays())
+        arrays |= under(f"threads/{name}", graph.to_arrays())
     for name, section in sections.items():
-        arrays |= _under(f"section/{name}", section.arrays)
+        arrays |= under(f"section/{name}", section.arrays)
     if labels is not None:
         arrays |= {"labels/ids": labels.ids, "labels/sets": labels.sets}
     if corpus.lines is not None:
@@ -81,7 +81,7 @@ def load(path: StrPath) -> Corpus:
     meta, arrays = read_arrays(path, KIND, VERSION)
     try:
         sections = {
-            name: Section(settings, _inside(f"section/{name}", arrays))
+            name: Section(settings, inside(f"section/{name}", arrays))
             for name, settings in meta["sections"].items()
         }
         corpus = _Stored(path, arrays).corpus(meta)
@@ -135,7 +135,7 @@ class _Stored:
         _require(len(documents) == len(sequences["document"]) and "sentence" in sequences)
         metadata = {name: self.records(f"metadata/{name}", dict) for name in meta["metadata"]}
         threads = {
-            name: ThreadGraph.from_arrays(_inside(f"threads/{name}", self.arrays), sequence_type)
+            name: ThreadGraph.from_arrays(inside(f"threads/{name}", self.arrays), sequence_type)
             for name, sequence_type in meta["threads"].items()
         }
         _require(all(len(items) == len(sequences[name]) for name, items in metadata.items()))
@@ -225,15 +225,6 @@ def _json(value: object) -> str:
         return json.dumps(value)
     except (TypeError, ValueError) as error:
         raise InputError(f"only JSON values can be frozen as metadata: {error}") from error
-
-
-def _under(prefix: str, items: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"{prefix}/{name}": item for name, item in items.items()}
-
-
-def _inside(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}/"
-    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
 
 
 def _require(condition: object) -> None:

@@ -13,9 +13,9 @@ from polycrf.corpus.columns import ranges_of
 from polycrf.corpus.schemes import spans_to_labels
 from polycrf.errors import InputError
 from polycrf.files import StrPath
-from polycrf.formats.offsets import code_points
 from polycrf.reading import read_parts
 from polycrf.text.building import align_spans, check_spans
+from polycrf.text.tokens import code_points
 
 _SPACES = [point for point in range(0x3001) if chr(point).isspace()]
 _REMEDY = "the predictions must be for the same text as gold, in the same order"

@@ -122,8 +122,8 @@ def chained(parts: Sequence[Sequence[Item]]) -> Sequence[Item]:
     return Lazy(firsts[-1], item)
 
 
-def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
-    """The sum of the lengths before each, and then of all."""
+def running_totals(lengths: ArrayLike) -> NDArray[np.int64]:
+    """The sum of the lengths before each, and last of all of them."""
     return np.append(0, np.cumsum(lengths, dtype=np.int64))
 
 

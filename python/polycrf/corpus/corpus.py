@@ -19,10 +19,10 @@ from polycrf.corpus.columns import (
     clip,
     lengths_of,
     merge_neighbours,
-    offsets_of,
     owners_of,
     picked,
     ranges_of,
+    running_totals,
     tokens_in,
 )
 from polycrf.corpus.documents import Document, Reviewed, Span
@@ -126,7 +126,7 @@ class Corpus:
         extents = sentences if documents is None else documents
         sentences = sentences[lengths_of(sentences) > 0]
         sizes = np.fromiter(map(len, words.values), np.int64, len(words.values))[words.ids]
-        before = offsets_of(sizes + 1)
+        before = running_totals(sizes + 1)
         starts = before[:-1] - np.repeat(before[extents[:, 0]], lengths_of(extents))
         sentence_starts = np.ascontiguousarray(sentences[:, 0])
 

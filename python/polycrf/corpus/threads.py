@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polycrf.corpus.columns import offsets_of
+from polycrf.corpus.columns import owners_of, running_totals, tokens_in
 from polycrf.errors import InputError
 
 Indices: TypeAlias = NDArray[np.int64]
@@ -52,7 +52,7 @@ class ThreadGraph:
         cls, children: Indices, parents: Indices, threads: Indices, sequence_type: str
     ) -> Self:
         """From edges that need no checking, and any number for each sequence's thread."""
-        indptr = offsets_of(np.bincount(children, minlength=len(threads)))
+        indptr = running_totals(np.bincount(children, minlength=len(threads)))
         numbers = np.unique(threads, return_inverse=True)[1].astype(np.int64)
         return cls(indptr, parents[np.argsort(children, kind="stable")], numbers, sequence_type)
 
@@ -159,7 +159,7 @@ class ThreadGraph:
         types = {graph.sequence_type for graph in graphs}
         if len(types) != 1:
             raise InputError(f"thread graphs must have one sequence type, not {sorted(types)}")
-        shifts = offsets_of([len(graph) for graph in graphs])
+        shifts = running_totals([len(graph) for graph in graphs])
         pieces = [
             [array + shift for array in (*graph.edges(), graph.threads)]
             for graph, shift in zip(graphs, shifts, strict=False)
@@ -225,13 +225,12 @@ def _within(values: Indices, count: int) -> bool:
 
 def _symmetric(one: Indices, other: Indices, count: int) -> tuple[Indices, Indices]:
     rows, columns = np.append(one, other), np.append(other, one)
-    return offsets_of(np.bincount(rows, minlength=count)), columns[np.argsort(rows, kind="stable")]
+    return running_totals(np.bincount(rows, minlength=count)), columns[
+        np.argsort(rows, kind="stable")
+    ]
 
 
 def _gather(indptr: Indices, indices: Indices, rows: Indices) -> tuple[Indices, Indices]:
     """Each entry of the given rows: its place in `rows`, and its column."""
-    lengths = indptr[rows + 1] - indptr[rows]
-    places = np.repeat(np.arange(len(rows)), lengths)
-    return places, indices[
-        np.arange(len(places)) + (indptr[rows] - offsets_of(lengths)[:-1])[places]
-    ]
+    ranges = np.stack([indptr[rows], indptr[rows + 1]], axis=1)
+    return owners_of(ranges), indices[tokens_in(ranges)]

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from polycrf.checks import unknown_label
 from polycrf.corpus import Column
 from polycrf.corpus.columns import Integers
 from polycrf.crf.training import Mask, Targets
@@ -87,11 +88,6 @@ class LabelLists:
         token, ends = int(np.argmax(self.ids == number)), np.cumsum(self.lengths)
         at = int(np.searchsorted(ends, token, side="right"))
         return f"{self.name}, sequence {at}, token {token - ends[at] + self.lengths[at]}"
-
-
-def unknown_label(label: object, labels: Sequence[str]) -> InputError:
-    """The error for a label that is not among `labels`."""
-    return InputError(f"there is no label {label!r}; the labels are {', '.join(labels[:100])}")
 
 
 def _frozen(value: Any) -> Any:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from polycrf import _core
 from polycrf.errors import InputError
 from polycrf.features.storage import vocabulary_arrays, vocabulary_of
-from polycrf.files import Arrays, StrPath, damaged, read_arrays, write_arrays
+from polycrf.files import Arrays, StrPath, damaged, inside, read_arrays, under, write_arrays
 
 KIND = "model"
 VERSION = 1
@@ -48,7 +48,7 @@ class ModelFile:
             kept = np.flatnonzero(reduce(np.logical_or, map(weighted_features, bases.values())))
             vocabulary = vocabulary.take(kept) if len(kept) < len(vocabulary) else vocabulary
         arrays = vocabulary_arrays(vocabulary) if named else {}
-        arrays |= {f"user/{name}": array for name, array in self.user_arrays.items()}
+        arrays |= under("user", self.user_arrays)
         for number, base in enumerate(bases.values()):
             arrays |= {f"{number}/{name}": a for name, a in _model_arrays(base, kept).items()}
         numbers = {base: number for number, base in enumerate(bases)}
@@ -77,7 +77,7 @@ class ModelFile:
             )
             bases = {number: _model_of(arrays, number, len(vocabulary)) for number in numbers}
             members = [with_edits(bases[number], edits) for number, edits in meta["members"]]
-            own = {n.removeprefix("user/"): a for n, a in arrays.items() if n.startswith("user/")}
+            own = inside("user", arrays)
             labels = tuple(meta["labels"])
             return cls(labels, vocabulary, members, meta["predictor"], meta["user"], own)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
+from polycrf.checks import unknown_label
 from polycrf.crf.warm_start import carried_over
 from polycrf.errors import InputError
 
@@ -67,7 +68,7 @@ class Weights:
         if row is None:
             raise InputError(f"the model has no feature {feature!r}")
         if label not in self.labels:
-            raise InputError(f"no label {label!r}; the labels are {', '.join(self.labels)}")
+            raise unknown_label(label, self.labels)
         return row, self.labels.index(label)
 
     def aligned(self, vocabulary: _core.Vocabulary, labels: tuple[str, ...]) -> "Weights":

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf import _core
+from polycrf.checks import unknown_label
 from polycrf.corpus import Scheme
-from polycrf.corpus.columns import offsets_of
+from polycrf.corpus.columns import running_totals
 from polycrf.corpus.schemes import allowed_transitions, has_prefixes
 from polycrf.crf import Constraints
-from polycrf.crf.label_lists import Label, LabelLists, unknown_label
+from polycrf.crf.label_lists import Label, LabelLists
 from polycrf.errors import InputError
 
 _MAX_COST = 1e4
@@ -39,7 +40,7 @@ class Stacked:
             raise InputError(
                 f"the lengths sum to {lengths.sum()}, and the matrix's shape is {shape}"
             )
-        return offsets_of(lengths)
+        return running_totals(lengths)
 
 
 Tokens: TypeAlias = Any

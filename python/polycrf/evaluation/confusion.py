@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polycrf.checks import unknown_label
 from polycrf.corpus.columns import Integers
 from polycrf.corpus.schemes import OUTSIDE
 from polycrf.errors import InputError
@@ -78,5 +79,5 @@ class ConfusionMatrix:
     def _indices(self, labels: Iterable[str]) -> list[int]:
         wanted = {labels} if isinstance(labels, str) else set(labels)
         if absent := sorted(wanted.difference(self.names)):
-            raise InputError(f"no label {absent[0]!r}; the labels are {', '.join(self.names)}")
+            raise unknown_label(absent[0], self.names)
         return [index for index, name in enumerate(self.names) if name in wanted]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf.corpus import Corpus, Labels, Scheme
-from polycrf.corpus.columns import Integers, offsets_of
+from polycrf.corpus.columns import Integers, running_totals
 from polycrf.corpus.schemes import OUTSIDE, label_order, labels_to_spans, split_label
 from polycrf.errors import InputError
 from polycrf.evaluation.confusion import ConfusionMatrix
@@ -142,7 +142,7 @@ class Scorer:
         spans = labels_to_spans(ids, names, self._sentences, Scheme.IOB2)
         entities = Entities(spans.starts, spans.ends, spans.types)
         if not scored.all():
-            before = offsets_of(scored)
+            before = running_totals(scored)
             entities = entities.take(before[spans.ends] > before[spans.starts])
         return spans.type_names, entities
 

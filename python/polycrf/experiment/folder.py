@@ -30,7 +30,7 @@ from polycrf.crf.training import Mask
 from polycrf.ensemble.tallies import Ballot
 from polycrf.errors import InputError
 from polycrf.experiment.folds import Split
-from polycrf.files import Arrays, StrPath, atomic_write, read_arrays, write_arrays
+from polycrf.files import Arrays, StrPath, atomic_write, inside, read_arrays, under, write_arrays
 
 VERSION = 1
 _KIND = "polycrf experiment"
@@ -151,7 +151,7 @@ class Folder:
         meta = {name: getattr(plan, name) for name in ("members", "seeds", "labels", "scheme")}
         meta |= {"vote": plan.vote, "unit": plan.split.unit, "features": plan.features[0]}
         arrays = {"tests": plan.split.tests, "offsets": plan.offsets, "reference": plan.reference}
-        arrays |= {f"features/{name}": array for name, array in plan.features[1].items()}
+        arrays |= under("features", plan.features[1])
         self._write(self._plan_path, "plan of folds", meta, arrays)
 
     @cached_property
@@ -166,7 +166,7 @@ class Folder:
                 raise InputError("this is not the experiment's data")
         split = Split(corpus, meta["unit"], arrays.pop("tests"), self.settings["folds"])
         offsets, reference = arrays.pop("offsets"), arrays.pop("reference")
-        features = meta["features"], {n.removeprefix("features/"): a for n, a in arrays.items()}
+        features = meta["features"], inside("features", arrays)
         return Plan(
             split,
             meta["members"],

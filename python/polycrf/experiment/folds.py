@@ -7,7 +7,7 @@ import numpy as np
 
 from polycrf.checks import check_count
 from polycrf.corpus import Corpus
-from polycrf.corpus.columns import Integers, offsets_of, tokens_in
+from polycrf.corpus.columns import Integers, running_totals, tokens_in
 from polycrf.crf import derive_seed
 from polycrf.crf.training import Mask
 from polycrf.errors import InputError
@@ -32,7 +32,7 @@ class Split:
 
     def tested_sequences(self, fold: int, offsets: Integers) -> Mask:
         """Which sequences of a store a fold is tested on. None may be on both sides."""
-        before = offsets_of(self.tokens(self.tests[fold]))
+        before = running_totals(self.tokens(self.tests[fold]))
         tested = np.diff(before[offsets])
         if ((tested > 0) & (tested < np.diff(offsets))).any():
             raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 from polycrf import _core
 from polycrf.checks import check_count, check_type
 from polycrf.corpus import Corpus, Labels
-from polycrf.corpus.columns import Integers, offsets_of
+from polycrf.corpus.columns import Integers, running_totals
 from polycrf.crf import ModelFile, Predictor, Request
 from polycrf.crf.model_file import checking
 from polycrf.crf.training import Mask, check_threads
@@ -248,7 +248,7 @@ class Experiment:
         split, offsets = self.split, self._plan.offsets
         units = split.tests[fold] if part == "test" else ~split.tests[fold]
         tokens = split.tokens(units)
-        before = offsets_of(tokens)[offsets]
+        before = running_totals(tokens)[offsets]
         lengths, chosen = np.diff(before), np.flatnonzero(tokens)
 
         def ballots(marginals: bool) -> Iterator[Any]:

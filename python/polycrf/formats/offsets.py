@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polycrf.corpus import Span
-from polycrf.corpus.columns import Integers, offsets_of, tokens_in
+from polycrf.corpus.columns import Integers, running_totals, tokens_in
 from polycrf.errors import InputError
+from polycrf.text.tokens import code_points
 
 NUMBER = r"[0-9]{1,12}"
 """An offset in a pattern: short enough for any sum of two to fit an array."""
@@ -25,11 +26,6 @@ class Quote(NamedTuple):
     end: int
     text: str | None = None
     line: int | None = None
-
-
-def code_points(text: str) -> NDArray[np.uint32]:
-    """The text as an array."""
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
 def countings(text: str, skipped: Sequence[tuple[int, int]] = ()) -> Iterator[Integers]:
@@ -55,7 +51,7 @@ def countings(text: str, skipped: Sequence[tuple[int, int]] = ()) -> Iterator[In
 def positions(widths: Integers, extents: ArrayLike) -> NDArray[np.int64]:
     """The characters that each (start, end) covers; (-1, -1) if it is not within the text."""
     counted = np.asarray(extents, np.int64).reshape(-1, 2)
-    before = offsets_of(widths)
+    before = running_totals(widths)
     starts = np.searchsorted(before, counted[:, 0], side="right") - 1
     found = np.stack([starts, np.maximum(starts, np.searchsorted(before, counted[:, 1]))], axis=1)
     found[(counted[:, 0] < 0) | (counted[:, 0] > counted[:, 1]) | (counted[:, 1] > before[-1])] = -1
@@ -120,7 +116,7 @@ def edited(
             widths[start] = len(replacement)
             done = end
     result = "".join(pieces) + text[done:]
-    before = offsets_of(widths)
+    before = running_totals(widths)
     moved = []
     for span in spans:
         start, end = int(before[span.start]), int(before[span.end])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TextIO, Unpack
 
-from polycrf.checks import check_type
+from polycrf.checks import check_count, check_type
 from polycrf.errors import InputError
 from polycrf.files import StrPath
 from polycrf.formats.jsonl.writer import write_record
@@ -46,8 +46,8 @@ def tag_files(
     check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
     if not 0 <= min_confidence <= 1:
         raise InputError(f"the minimum confidence must be from 0 to 1, not {min_confidence}")
-    if workers is not None and workers < 1:
-        raise InputError(f"there must be at least one worker, not {workers}")
+    if workers is not None:
+        check_count("workers", workers)
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     tagger = replace(
         tagger,

@@ -10,7 +10,7 @@ import numpy as np
 from polycrf import _core
 from polycrf.checks import check_type
 from polycrf.corpus import Corpus, Labels, Scheme
-from polycrf.corpus.columns import Integers, lengths_of, offsets_of, ranges_between, tokens_in
+from polycrf.corpus.columns import Integers, lengths_of, ranges_between, running_totals, tokens_in
 from polycrf.corpus.schemes import OUTSIDE, parse_labels, split_label
 from polycrf.crf import Job, Predictor, Settings, Single, Targets, Task, derive_seed
 from polycrf.crf.training import Mask
@@ -179,4 +179,4 @@ def _is_open(labels: Labels) -> Mask:
 
 
 def _counts(tokens: Mask, ranges: Integers) -> Integers:
-    return np.diff(offsets_of(tokens)[ranges]).ravel()
+    return np.diff(running_totals(tokens)[ranges]).ravel()

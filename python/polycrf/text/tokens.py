@@ -71,3 +71,8 @@ def cut_long_sentences(sentence_ends: Offsets, merits: NDArray[np.integer]) -> O
             first += MAX_SENTENCE_LENGTH - int(choices[::-1].argmax())
             cuts.append(first)
     return np.sort(np.concatenate((sentence_ends, cuts))) if cuts else sentence_ends
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    """The text as an array."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)

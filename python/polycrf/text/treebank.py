@@ -8,7 +8,7 @@ import numpy as np
 
 from polycrf.text.nltk_loading import load_tokenize_module
 from polycrf.text.punkt import punkt
-from polycrf.text.tokens import Tokens, cut_long_sentences, cut_long_tokens, no_tokens
+from polycrf.text.tokens import Tokens, code_points, cut_long_sentences, cut_long_tokens, no_tokens
 
 # NLTK sees a paragraph at a time, and at most 10,000 characters, which keeps its time linear.
 _PIECE = re.compile(r"(?s)(?=\S)(?:.{1,10000}?(?=\n[ \t\r]{0,80}\n|\Z)|.{1,10000}(?=\s)|.{10000})")
@@ -32,7 +32,7 @@ class TreebankTokenizer:
         if not words:
             return no_tokens()
         # The words, end to end, are as long as the text without its white space.
-        codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+        codes = code_points(text)
         places = np.flatnonzero(~np.isin(codes, _SPACES))
         edges = np.cumsum([0, *map(len, words)])
         word_ends = places[edges[1:] - 1] + 1
