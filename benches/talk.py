@@ -21,6 +21,7 @@ PENALTIES = (0.01, 0.1, 1.0)
 # Limits on iterations: with few labels, with many, and for a code's binary CRFs.
 ITERATIONS, MANY_LABEL_ITERATIONS, CODE_ITERATIONS = 300, 100, 120
 DECODINGS = ("standalone", "marginals", "product")
+JOINT_ACCURACY = 90.78
 
 
 def table(title, header, rows):
@@ -98,7 +99,7 @@ def tag_codes(data):
 
 
 def joint_codes(data, *more):
-    theirs = {("random, 200", decoding): (90.78, None) for decoding in DECODINGS}
+    theirs = {("random, 200", decoding): (JOINT_ACCURACY, None) for decoding in DECODINGS}
     title = "Codes: parts of speech with NP chunks, test accuracy"
     title += ", with the neighbours' endings" if more else ""
     code_table(title, talk_tasks.joint(data, *more), "test", theirs, {"random, 200": Codes(200)})
@@ -106,6 +107,17 @@ def joint_codes(data, *more):
 
 def joint_codes_with_endings(data):
     joint_codes(data, talk_tasks.Endings())
+
+
+def whole_joint_codes(data):
+    """No development set is left, so there is no penalty to choose; the talk had none either."""
+    problem = talk_tasks.whole_joint(data)
+    code = Codes(200).matrix(problem.task)
+    binaries = train_columns(problem.with_settings(c2=0, max_iterations=CODE_ITERATIONS), code)
+    scores = (problem.score(decoder(binaries, code, decoding), "test") for decoding in DECODINGS)
+    rows = [(d, cell(score, JOINT_ACCURACY)) for d, score in zip(DECODINGS, scores, strict=True)]
+    title = "Codes: parts of speech with NP chunks, test accuracy, from the whole training set"
+    table(title, ["Decoding of 200 random columns", "Unregularised"], rows)
 
 
 def pool_tables(title, problem, theirs):
@@ -163,7 +175,8 @@ def tag_pools(data):
     pool_tables(title, talk_tasks.five_tags(data), theirs)
 
 
-_ALL = (joint_codes, joint_codes_with_endings, name_pools, name_codes, tag_pools, tag_codes)
+_JOINT = (joint_codes, joint_codes_with_endings, whole_joint_codes)
+_ALL = (*_JOINT, name_pools, name_codes, tag_pools, tag_codes)
 TABLES = {function.__name__: function for function in _ALL}
 
 if __name__ == "__main__":

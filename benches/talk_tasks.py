@@ -131,9 +131,19 @@ def five_tags(data):
     return tags(data, lambda tag, chunk: classes.get(tag[:2], "O"))
 
 
+def _joint_splits(data):
+    return _conll2000(data, lambda tag, chunk: f"{tag}/{chunk[0] if 'NP' in chunk else 'O'}")
+
+
 def joint(data, *more):
     """Parts of speech crossed with NP chunks, in the sentences of the first 50,000 tokens."""
-    train, test = _conll2000(data, lambda tag, chunk: f"{tag}/{chunk[0] if 'NP' in chunk else 'O'}")
+    train, test = _joint_splits(data)
     sentences = int(np.searchsorted(train.sequences["sentence"][:, 1], JOINT_TOKENS, "right"))
     dev = train.take(slice(POS_TRAINING_SENTENCES, None), "sentence")
     return Problem(_first(train, sentences), more=more, dev=dev, test=test)
+
+
+def whole_joint(data):
+    """The same on the whole training set, which alone has all of the talk's 118 labels."""
+    train, test = _joint_splits(data)
+    return Problem(train, test=test)
