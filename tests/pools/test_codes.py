@@ -88,6 +88,28 @@ def test_columns_that_train_together_equal_those_that_train_alone(toy, settings)
         assert ours == pytest.approx(theirs, abs=5e-3)
 
 
+@pytest.mark.parametrize("all_possible_states", [True, False])
+def test_columns_that_train_together_learn_from_vectors(toy, all_possible_states):
+    random = np.random.default_rng(0)
+
+    def vectors(label):
+        """One for every token, and one that some columns see with a single bit."""
+        rare = {"rare": random.normal(1, 1, 2)} if label == 1 else {}
+        return {"hint": np.eye(4)[label] + random.normal(0, 0.5, 4)} | rare
+
+    X = [
+        [token | vectors(label) for token, label in zip(*pair, strict=True)]
+        for pair in zip(toy.X, toy.paths, strict=True)
+    ]
+    task = toy.task(delta=0, c2=0.3, all_possible_states=all_possible_states)
+    task = replace(task, job=replace(task.job, store=_core.read_sequences(X)))
+    code = code_matrices.exhaustive(4)
+    for column, model in enumerate(train_columns(task, code)):
+        alone = task.fit(column_job(task.job, code, column)).model
+        ours, theirs = (_core.marginals(one, task.job.store)[0] for one in (model, alone))
+        assert ours == pytest.approx(theirs, abs=5e-3)
+
+
 def test_unregularised_columns_learn_a_long_sequence_by_heart():
     labels = np.random.default_rng(0).integers(0, 6, 5000)
     X, y = [[[f"token {at}"] for at in range(len(labels))]], [list(map(str, labels))]

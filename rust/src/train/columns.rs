@@ -158,6 +158,11 @@ impl<'a> Columns<'a> {
                 row.0 = bits[label as usize].0.map(|own| f32::from(own == bit));
             }
             self.carry_back(listed, buffers, &mut counts);
+            for dense in &self.term.dense {
+                for (place, size) in dense.sizes(&buffers.bundles, LANES, 1.0) {
+                    counts[place] += size;
+                }
+            }
             let unseen = states.iter_mut().zip(&*counts).filter(|(_, count)| **count == 0.0);
             unseen.for_each(|(l2, _)| *l2 *= 2.0);
         }
@@ -182,7 +187,7 @@ impl<'a> Columns<'a> {
     ) -> Result<[f64; LANES]> {
         let (term, offsets) = (&self.term, &self.offsets);
         let chains = BinaryChains::new(&x[term.parameters()..]);
-        rows::multiply_all(&term.bundles, Rows::padded(x, LANES), &mut buffers.bundles, LANES);
+        term.score_bundles(x, &mut buffers.bundles);
         let lengths = self.tasks.iter().map(|run| (offsets[run.end] - offsets[run.start]) * LANES);
         let tasks = self.tasks.iter().zip(parallel::split(&mut buffers.slots, lengths));
         let parts = parallel::map(tasks, |(run, scores)| {
@@ -203,6 +208,7 @@ impl<'a> Columns<'a> {
         let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
         let (by_state, by_pair) = gradient.split_at_mut(term.parameters());
         self.carry_back(&term.column_bundles, buffers, by_state);
+        term.carry_back_dense(&buffers.bundles, by_state);
 
         let mut loss: [f64; LANES] =
             std::array::from_fn(|lane| parts.iter().map(|part| part.losses[lane]).sum());

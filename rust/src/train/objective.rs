@@ -125,7 +125,7 @@ impl<'a> Objective<'a> {
         let (loss, pair_gradient) = self.solve_shards(&x[problem.pair_range()], control)?;
         for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
             carry_back(term, buffers, &mut gradient[range.clone()], &self.scratch);
-            carry_back_dense(term, &buffers.bundles, &mut gradient[range]);
+            term.carry_back_dense(&buffers.bundles, &mut gradient[range]);
         }
         for (gradient, &pair) in gradient[problem.pair_range()].iter_mut().zip(&problem.pairs) {
             *gradient = pair_gradient[pair] as f32;
@@ -208,24 +208,7 @@ fn score_bundles(term: &Term, x: &[f32], buffers: &mut Buffers) {
             }
         });
     }
-    let (weights, width) = (buffers.weights.as_deref().unwrap_or(x), term.width);
-    let packed = Rows::packed(weights, width);
-    rows::multiply_all(&term.bundles, packed, &mut buffers.bundles, padded(width));
-    for dense in &term.dense {
-        dense.score(&term.columns, (weights, width), width, &mut buffers.bundles);
-    }
-}
-
-/// Adds the gradient that comes through vectors, from that by the `bundles`' scores.
-fn carry_back_dense(term: &Term, bundles: &[f32], gradient: &mut [f32]) {
-    for dense in &term.dense {
-        dense.carry_back(&term.columns, term.width, bundles, |at, scale, own| {
-            let column = dense.columns[at] as usize;
-            for parameter in term.first_parameter(column)..term.first_parameter(column + 1) {
-                gradient[parameter] += scale * own[term.place(parameter) - column * term.width];
-            }
-        });
-    }
+    term.score_bundles(buffers.weights.as_deref().unwrap_or(x), &mut buffers.bundles);
 }
 
 /// From the shards' parts of the gradient to that by the term's parameters.

@@ -92,6 +92,27 @@ impl Term {
         self.places.as_ref().map_or(parameter, |places| places[parameter])
     }
 
+    /// Writes every bundle's padded row of scores, from `columns × width` weights.
+    pub fn score_bundles(&self, weights: &[f32], bundles: &mut [f32]) {
+        let width = self.width;
+        rows::multiply_all(&self.bundles, Rows::packed(weights, width), bundles, padded(width));
+        for dense in &self.dense {
+            dense.score(&self.columns, (weights, width), width, bundles);
+        }
+    }
+
+    /// Adds the gradient that comes through vectors, from that by the `bundles`' scores.
+    pub fn carry_back_dense(&self, bundles: &[f32], gradient: &mut [f32]) {
+        for dense in &self.dense {
+            dense.carry_back(&self.columns, self.width, bundles, |at, scale, own| {
+                let column = dense.columns[at] as usize;
+                for parameter in self.first_parameter(column)..self.first_parameter(column + 1) {
+                    gradient[parameter] += scale * own[self.place(parameter) - column * self.width];
+                }
+            });
+        }
+    }
+
     /// Appends `value(column)` to `out` for each parameter.
     pub fn per_parameter(&self, out: &mut Vec<f32>, value: impl Fn(Column) -> f32) {
         match &self.places {
