@@ -8,7 +8,7 @@ import pycrfsuite
 import pytest
 
 import polycrf
-from polycrf import CRF, InputError, metrics
+from polycrf import CRF, InputError, _core, metrics
 from sequence_samples import sentences
 
 X, Y = sentences(60)
@@ -141,3 +141,16 @@ def test_threads_that_share_a_model_get_their_own_answers(crf):
     for action in (threading.Thread.start, threading.Thread.join):
         list(map(action, threads))
     assert found == {at: (own[0]["O"], [own] * 50) for at, own in enumerate(expected)}
+
+
+def test_a_dict_may_change_while_it_is_read():
+    class Meddling:
+        def __float__(self):
+            token.clear()
+            token.update({f"new {at}": f"é{at}" for at in range(50)})
+            return 2.0
+
+    token = {"first": "é" * 99, "meddling": Meddling(), "lost": "é" * 98}
+    (found,) = _core.read_sequences([[token]]).features(0, 1)
+    assert found[:2] == [("first:" + "é" * 99, 1), ("meddling", 2)]
+    assert {name for name, _ in found[2:]} <= {f"{key}:{value}" for key, value in token.items()}

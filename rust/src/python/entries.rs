@@ -41,9 +41,10 @@ impl<'a, 'py> Entries<'a, 'py> {
     ) -> Option<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
         let (py, dict) = (self.dict.py(), self.dict.as_ptr());
         let (mut key, mut value) = (null_mut(), null_mut());
-        // SAFETY: the GIL is held, as the stable ABI has no free threading, and `PyDict_Next`
-        // checks the position. The dict keeps key and value alive until Python code runs, which
-        // only a failure in `text` can cause; the entry is fetched again after that.
+        // SAFETY: the GIL is held, as the module declares `gil_used`. `PyDict_Next` checks the
+        // position, so the dict may change between calls. It keeps key and value alive until
+        // Python code runs, which only a failure in `text` can cause, by starting the garbage
+        // collector; the entry is fetched again after that.
         unsafe {
             let (yes, no) = (ffi::Py_True(), ffi::Py_False());
             loop {

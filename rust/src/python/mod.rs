@@ -32,7 +32,8 @@ impl From<Error> for PyErr {
     }
 }
 
-#[pymodule]
+// `entries` relies on the GIL, so a free-threaded Python must switch it on for this module.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_LABELS", crate::model::MAX_LABELS)?;
