@@ -146,3 +146,15 @@ def test_no_bag_is_wasted_on_empty_sequences(recipe):
     assert len(recipe.grow(toy([[], [], [["a"], ["b"]], []], ["01"])).members) == 20
     with pytest.raises(InputError, match="nothing to train on"):
         recipe.grow(toy([]))
+
+
+def test_a_token_keeps_or_loses_a_vector_whole():
+    X = [[{"a": "x", "b": "y", "v": np.arange(1.0, 41) + n, "w": np.ones(3)}] for n in range(60)]
+    job = toy(X).job
+    job = replace(job, features=np.array([n[0] != "w" for n in job.store.vocabulary.names()]))
+    thinned = e.TokenFeatures(count=2).sample(job, 0).store
+    kept = [Counter(name[0] for name, _ in token) for token in thinned.features(0, len(X))]
+    expected = set(combinations([("a", 1), ("b", 1), ("v", 40)], 2))
+    assert {tuple(counts.items()) for counts in kept} == expected
+    for own, whole in zip(thinned.features(0, len(X)), job.store.features(0, len(X)), strict=True):
+        assert set(own) <= set(whole)

@@ -142,7 +142,8 @@ class FeatureInstances(_Amount):
 class TokenFeatures(_Amount):
     """Each token keeps random features of its own: a count, a share, or each with a probability.
 
-    Only training sees this sample; members tag with all of a token's features.
+    A vector counts as one feature. Only training sees this sample; members tag with all of a
+    token's features.
     """
 
     probability: float | None = field(default=None, kw_only=True)

@@ -1,7 +1,7 @@
 //! Samples of a store's sequences and features (report 5.1.1).
 
 use crate::error::ensure;
-use crate::store::{Sparse, Store};
+use crate::store::{Sparse, Store, Vectors};
 use crate::{NONE, Result, random};
 
 /// How often each of `sequences` is among `draws` random ones.
@@ -94,8 +94,30 @@ pub enum Keep {
     Probability(f32),
 }
 
+impl Keep {
+    /// Says of each of `count` features in turn whether it is kept.
+    fn chooser(self, count: usize, seed: u64) -> impl FnMut() -> bool {
+        let mut wanted = match self {
+            Self::Count(wanted) => wanted,
+            Self::Share(share) => ((share * count as f32).round() as usize).max(1),
+            Self::Probability(_) => count,
+        };
+        let mut at = 0;
+        move || {
+            // Taking each with the chance `wanted / left` makes all subsets equally likely.
+            let is_kept = match self {
+                Self::Probability(chance) => random::uniform(seed, at as u64) < chance,
+                _ => random::below(seed, at as u64, count - at) < wanted,
+            };
+            at += 1;
+            wanted -= usize::from(is_kept);
+            is_kept
+        }
+    }
+}
+
 /// The store in which each flagged token keeps a random part of its flagged features, and the other
-/// tokens keep none.
+/// tokens keep none. A vector counts as one feature, and stays in its table.
 pub fn thin_tokens(
     store: &Store,
     tokens: &[bool],
@@ -107,26 +129,30 @@ pub fn thin_tokens(
         tokens.len() == store.tokens().rows() && features.len() == store.features(),
         "the flags do not fit the store"
     );
+    let flagged = |&at: &u32| if features.get(at as usize) == Some(&true) { at } else { NONE };
+    let mut layers: Vec<(Vectors, Vec<u32>)> = Vec::new();
+    for whole in store.vectors() {
+        let features: Vec<u32> = whole.features.iter().map(flagged).collect();
+        if features.iter().any(|&at| at != NONE) {
+            layers.push((Vectors { features, ..whole.clone() }, vec![NONE; tokens.len()]));
+        }
+    }
     let (mut own, mut bundles, mut entries) = (Sparse::default(), Sparse::default(), Vec::new());
     for (token, &is_flagged) in tokens.iter().enumerate() {
         if is_flagged {
-            let seed = random::bits(seed, bundles.rows() as u64);
             entries.clear();
-            entries.extend(store.features_of(token).filter(|&(at, _)| features[at as usize]));
-            let count = entries.len();
-            let mut wanted = match keep {
-                Keep::Count(wanted) => wanted,
-                Keep::Share(share) => ((share * count as f32).round() as usize).max(1),
-                Keep::Probability(_) => count,
-            };
-            for (at, &(feature, value)) in entries.iter().enumerate() {
-                // Taking each with the chance `wanted / left` makes all subsets equally likely.
-                if match keep {
-                    Keep::Probability(chance) => random::uniform(seed, at as u64) < chance,
-                    _ => random::below(seed, at as u64, count - at) < wanted,
-                } {
-                    bundles.push(feature, value);
-                    wanted -= 1;
+            entries
+                .extend(store.bundled_features_of(token).filter(|&(at, _)| features[at as usize]));
+            let has_vector = |whole: &Vectors| whole.rows[token] != NONE;
+            let count =
+                entries.len() + layers.iter().filter(|(whole, _)| has_vector(whole)).count();
+            let mut is_kept = keep.chooser(count, random::bits(seed, bundles.rows() as u64));
+            for &(feature, value) in entries.iter().filter(|_| is_kept()) {
+                bundles.push(feature, value);
+            }
+            for (whole, rows) in &mut layers {
+                if has_vector(whole) && is_kept() {
+                    rows[token] = whole.rows[token];
                 }
             }
             own.push(bundles.rows() as u32, 1.0);
@@ -134,5 +160,7 @@ pub fn thin_tokens(
         }
         own.end_row();
     }
-    Store::new(store.offsets().to_vec(), own, bundles, store.features())
+    let vectors = layers.into_iter().map(|(whole, rows)| Vectors { rows: rows.into(), ..whole });
+    Store::new(store.offsets().to_vec(), own, bundles, store.features())?
+        .with_vectors(vectors.collect())
 }

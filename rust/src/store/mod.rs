@@ -119,7 +119,8 @@ impl Store {
         self.bundled_features_of(token).chain(dense)
     }
 
-    fn bundled_features_of(&self, token: usize) -> impl Iterator<Item = (u32, f32)> {
+    /// The same without its vectors.
+    pub fn bundled_features_of(&self, token: usize) -> impl Iterator<Item = (u32, f32)> {
         self.tokens.columns_of(token).iter().flat_map(|&bundle| self.bundles.row(bundle as usize))
     }
 
