@@ -32,9 +32,17 @@ def classes_of(job):
 
 def test_positional_experts_follow_the_usual_names():
     sides = {
-        "behind": ["PREV-TOKEN", "PREV2-P3", "prev_word", "-1", "w[-2]|w[-1]", "word-1"],
+        "behind": [
+            "PREV-TOKEN",
+            "PREV2-P3",
+            "prev_word",
+            "-1",
+            "w[-2]|w[-1]",
+            "word-1",
+            "A-BEFORE",
+        ],
         "at": ["TOKEN", "P3", "word[-3:]", "w[0]", "w[-1]|w[1]", "COLUMN-2-TOKEN", "prevalence"],
-        "ahead": ["NEXT-TOKEN", "nextword", "+1", "w[1]", "word+2"],
+        "ahead": ["NEXT-TOKEN", "nextword", "+1", "w[1]", "word+2", "CASES-AFTER"],
     }
     features = {name: "x" for names in sides.values() for name in names}
     store = _core.read_sequences([[features]])
@@ -65,10 +73,17 @@ def test_random_experts_share_out_the_features(toy):
 
 
 def test_the_simple_expert_has_the_largest_class_at_the_token_in_the_training_data():
-    seen = [{"prev": f"p{at}", "word": f"w{at % 3}", "case": "lower"} for at in range(6)]
+    seen = [{"prev": f"p{at}", "form": f"w{at % 3}", "case": "lower"} for at in range(6)]
     unseen = [{"case": f"c{at}"} for at in range(6)]
     job = Job(_core.read_sequences([seen, unseen]), Targets(1, np.zeros(12)), Settings(), [1, 0])
-    assert classes_of(Experts("simple").jobs(Task(job, ("a",)))[1]) == {"word"}
+    assert classes_of(Experts("simple").jobs(Task(job, ("a",)))[1]) == {"form"}
+
+
+@pytest.mark.parametrize("name", ["TOKEN", "w[0]", "word.lower()"])
+def test_the_simple_expert_prefers_the_word_to_a_larger_class(name):
+    X = [[{name: "greg", "word[-3:]": ["gre", "reg"], "vector": np.ones(9)}]]
+    job = Job(_core.read_sequences(X), Targets(1, np.zeros(1)))
+    assert classes_of(Experts("simple").jobs(Task(job, ("a",)))[1]) == {name}
 
 
 def test_own_experts_with_given_weights(toy):

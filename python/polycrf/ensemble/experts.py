@@ -25,10 +25,14 @@ FULL = "full"
 """The name of the expert that sees everything."""
 RANDOM_PARTS = 4
 
-# As in PREV-TOKEN, prev_word, -1:word and w[-1]; NEXT2-TOKEN, +1:word and w[1].
-# word[-3:] is a suffix.
-_BEHIND = re.compile(r"(?<![a-z])prev(?!a)|^-[1-9]|\[-[1-9]\d*\]|^[a-z_]+-[1-9]$", re.IGNORECASE)
-_AHEAD = re.compile(r"(?<![a-z])next|\+[1-9]|\[[1-9]\d*\]", re.IGNORECASE)
+# As in PREV-TOKEN, CASES-BEFORE, prev_word, -1:word and w[-1]; NEXT2-TOKEN, CASES-AFTER, +1:word
+# and w[1]. word[-3:] is a suffix.
+_BEHIND = re.compile(
+    r"(?<![a-z])(prev(?!a)|before$)|^-[1-9]|\[-[1-9]\d*\]|^[a-z_]+-[1-9]$", re.IGNORECASE
+)
+_AHEAD = re.compile(r"(?<![a-z])(next|after$)|\+[1-9]|\[[1-9]\d*\]", re.IGNORECASE)
+# As in TOKEN, w[0] and word.lower().
+_WORD = re.compile(r"(token|word|w)(\[0\])?([._]lower(\(\))?)?", re.IGNORECASE)
 
 
 @register("expert")
@@ -124,10 +128,11 @@ def _positional(task: Task, parts: int) -> dict[str, Job]:
 
 
 def _simple(task: Task, parts: int) -> dict[str, Job]:
-    """One expert on the word alone: of the token's own classes, the one with the most features."""
+    """One expert on the word alone: the class that is named so, or the token's own largest."""
     names, class_of = task.job.store.vocabulary.classes()
     sizes = np.bincount(class_of[used_features(task.job)], minlength=len(names))
-    largest = np.lexsort((-sizes, _sides(names) != 0))[:1]
+    is_word = np.array([bool(_WORD.fullmatch(name)) for name in names], bool) & (sizes > 0)
+    largest = np.lexsort((-sizes, _sides(names) != 0, ~is_word))[:1]
     return {"simple": _with_features(task.job, np.isin(class_of, largest))}
 
 
