@@ -8,6 +8,7 @@ import seqeval.metrics
 import sklearn.metrics
 
 from polycrf import InputError, metrics
+from polycrf.utils import flatten
 from sequence_samples import sentences
 
 TRUE = sentences(40)[1]
@@ -79,3 +80,7 @@ def test_tokens_with_no_one_true_label_are_left_out():
 def test_sides_of_other_shapes_are_refused():
     with pytest.raises(InputError, match="sequence 0 has 2 tokens in y_true and 1 in y_pred"):
         metrics.flat_accuracy_score(["ab", "c"], ["a", "bc"])
+
+
+def test_flatten_joins_the_sequences():
+    assert flatten(iter([["a", "b"], [], ("c",)])) == ["a", "b", "c"]
