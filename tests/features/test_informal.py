@@ -113,3 +113,11 @@ polycrf.train(polycrf.Corpus.from_sentences([[("a", "O"), ("Jo", "B-PER")]]), fe
 print(lexicon.sources_checksum.cache_info().misses)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "0"
+
+
+def test_values_share_their_class():
+    corpus = build_corpus([Document("1", "Ask Greg Wolfe, or greg.")])
+    extracted = extract(corpus, informal()).vocabulary
+    for classes, _ in (extracted.classes(), polycrf.load().vocabulary.classes()):
+        assert "CASE-RATIO" in classes
+        assert [name for name in classes if "(" in name] == []

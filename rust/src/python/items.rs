@@ -53,6 +53,13 @@ pub fn type_name(object: &Bound<'_, PyAny>) -> String {
     object.get_type().name().map_or_else(|_| "object".into(), |name| name.to_string())
 }
 
+/// The length of the class in a key that has a number: the key, or the `CLASS` of `CLASS(value)`.
+#[inline(always)]
+fn class_of_number(key: &str) -> usize {
+    let has_value = key.ends_with(')') && !key.ends_with("()");
+    has_value.then(|| key.find('(')).flatten().filter(|&length| length > 0).unwrap_or(key.len())
+}
+
 /// Appends a `str` or `bytes` to `name`.
 #[inline(always)]
 fn push_text(name: &mut String, object: &Bound<'_, PyAny>) -> Result<(), Fault> {
@@ -184,15 +191,15 @@ impl<'a> Items<'a> {
                 self.pending.text.push_str(&self.name);
             }
             self.pending.text.push_str(key);
-            let value = match value {
-                Plain::Number(number) => number,
+            let (own_class, value) = match value {
+                Plain::Number(number) => (class_of_number(key), number),
                 Plain::Text(text) => {
                     self.pending.text.push(':');
                     self.pending.text.push_str(text);
-                    1.0
+                    (key.len(), 1.0)
                 }
             };
-            self.pending.end_feature(class.or(Some(key.len())), value);
+            self.pending.end_feature(class.or(Some(own_class)), value);
         }) {
             push_text(&mut self.name, &key)?;
             self.add_other(&value, class.unwrap_or(self.name.len()), depth)?;
@@ -229,7 +236,7 @@ impl<'a> Items<'a> {
                  array of numbers, not {found}"
             ))
         })?;
-        self.add_number(number, class)
+        self.add_number(number, if depth == 0 { class_of_number(&self.name) } else { class })
     }
 
     /// Adds a NumPy vector or a sparse row under the name so far, and gives whether it was one.
