@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from polycrf.checks import check_type
 from polycrf.corpus import (
     Column,
     Corpus,
@@ -40,6 +41,7 @@ def freeze(
     Any `features` are stored with it, and training with the same ones does not extract them again.
     A new file that is `private` can be read by its owner alone.
     """
+    check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
     sections = dict(corpus.sections)
     if features is not None:
         sections[SECTION] = frozen_features(corpus, get_features(features))

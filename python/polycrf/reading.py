@@ -110,6 +110,8 @@ def _inputs(
 
 
 def _frozen(source: Source, options: ReadOptions) -> Corpus:
+    if stored_kind(source.path) == "model":
+        raise InputError("this is a model, where data is expected", source.path)
     corpus = frozen.load(source.path)
     if options.unlabelled:
         return corpus.with_labels(None)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO, Unpack
 
+from polycrf.checks import check_type
 from polycrf.corpus import Corpus, Scheme
 from polycrf.errors import InputError
 from polycrf.files import StrPath, any_private, atomic_write
@@ -73,6 +74,7 @@ def text_output(path: StrPath, inputs: Collection[StrPath] = ()) -> Iterator[Tex
 
 def write(corpus: Corpus, path: StrPath, output_format: str | None = None) -> None:
     """Write the corpus as "conll" or "jsonl"; by default, as the file's name says."""
+    check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
     name = _checked(output_format or format_for(path))
     with text_output(path) as stream:
         _write(corpus, stream, name)

@@ -137,6 +137,7 @@ def test_a_notebook_shows_the_same_marks():
         (["--summary", "--format", "conll"], "cannot hold a summary"),
         (["--min-confidence", "90"], "from 0 to 1"),
         (["--min-confidence", "nan"], "from 0 to 1"),
+        (["-o", "names.XLSX"], "name it .csv"),
         (["-o", "in.mbox"], "part of the input"),
     ],
 )

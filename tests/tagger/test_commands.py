@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from polycrf.tagger.loading import READY_MODEL
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -60,3 +62,17 @@ def test_the_main_job_on_real_mail(run, data, tmp_path):
     run("train", data / "enron/train.conll", *options, "-o", tmp_path / "m.crf")
     result = run("evaluate", data / "enron/dev.conll", "--model", tmp_path / "m.crf", "--json")
     assert json.loads(result.stdout)["entity"]["f1"] > 0.78
+
+
+@pytest.mark.parametrize("command", ["tag", "evaluate", "explain"])
+def test_ready_names_the_ready_model(run, command):
+    data = EXAMPLES / "test.conll"
+    arguments = command, "Ask Greg" if command == "explain" else data, "--model"
+    assert "PER" in run(*arguments, "ready").stdout
+    assert run(*arguments, "ready").stdout == run(*arguments, READY_MODEL).stdout
+
+
+def test_a_model_or_an_experiment_in_place_of_data(run, model, tmp_path):
+    assert "this is a model, where data is expected" in run("tag", model).stderr
+    (tmp_path / "experiment.json").write_text("{}")
+    assert "use polycrf experiment report" in run("inspect", tmp_path).stderr

@@ -148,3 +148,11 @@ def test_any_damage_to_a_model_file_is_noticed(corpus, tmp_path):
 def test_bad_input(sentences, options, complaint):
     with pytest.raises(InputError, match=complaint):
         train(Corpus.from_sentences(sentences), **options)
+
+
+def test_a_path_in_place_of_a_corpus(tmp_path):
+    with pytest.raises(polycrf.InputError, match=r"as polycrf\.read gives, not str"):
+        polycrf.evaluate(polycrf.load(), "test.conll")
+    for store in (polycrf.write, polycrf.freeze):
+        with pytest.raises(polycrf.InputError, match=r"as polycrf\.read gives, not str"):
+            store("test.conll", tmp_path / "out.conll")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -35,6 +36,8 @@ def command(paths: tuple[str, ...], as_json: bool, reading: Choices) -> None:
     if len(paths) == 1 and stored_kind(paths[0]) == model_file.KIND:
         show(model_summary(paths[0]), as_json)
         return
+    if Path(paths[0], "experiment.json").is_file():
+        raise click.UsageError(f"{paths[0]} is an experiment: use polycrf experiment report.")
     with progress_bar() as progress:
         reading["progress"] = progress
         summary = summarise(read(paths, **reading))
@@ -68,7 +71,7 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
 
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_shown(item)}" for key, item in value.items())
+        return ", ".join(f"{key} {shown}" for key, item in value.items() if (shown := _shown(item)))
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
     return f"{value:,}" if type(value) is int else str(value)

@@ -22,6 +22,10 @@ from polycrf.writing import FORMAT_BY_SUFFIX, text_output
 OUTPUT_FORMATS = ("table", "jsonl", "csv", "conll", "html")
 
 _BY_SUFFIX = FORMAT_BY_SUFFIX | {".csv": "csv", ".html": "html", ".htm": "html"}
+_NOT_WRITTEN = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), ".csv, which a spreadsheet opens"),
+    **dict.fromkeys((".pdf", ".docx"), ".html, which a browser shows and prints"),
+}
 
 
 def tag_files(
@@ -88,7 +92,10 @@ class Tagging:
         if not isinstance(output, str | os.PathLike):
             self._write(output, output_format or "table", summary)
             return
-        name = output_format or _BY_SUFFIX.get(Path(output).suffix.lower(), "table")
+        suffix = Path(output).suffix.lower()
+        if suffix in _NOT_WRITTEN and not output_format:
+            raise InputError(f"polycrf writes no {suffix}: name it {_NOT_WRITTEN[suffix]}", output)
+        name = output_format or _BY_SUFFIX.get(suffix, "table")
         with text_output(output, self.paths) as stream:
             if name == "csv":
                 stream.write("\ufeff")  # Without it, Excel does not read the file as UTF-8.

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from polycrf.checks import check_type
 from polycrf.corpus import Corpus
 from polycrf.evaluation import Scorer, Scores
 from polycrf.predictions import Predictions
@@ -11,6 +12,8 @@ from polycrf.text.building import build_corpus
 
 def evaluate(tagger: Tagger, gold: Corpus) -> Scores:
     """Tag a labelled corpus, and score the result against its labels."""
+    check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
+    check_type(gold, Corpus, "a corpus, as polycrf.read gives")
     return Scorer(gold).score(predictions_for(tagger, gold).labels)
 
 

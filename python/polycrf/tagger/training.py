@@ -37,7 +37,7 @@ def train(
         progress: see `polycrf.progress.Progress`.
         c1, c2, max_iterations and the other fields of `polycrf.crf.Settings`.
     """
-    if not isinstance(ensemble, Recipe | None):
+    if isinstance(ensemble, type) or not isinstance(ensemble, Recipe | None):
         raise InputError(f"ensemble must be a recipe, such as Bagging(50), not {ensemble!r}")
     if not isinstance(dev, Corpus | None):
         raise InputError(f"dev must be a corpus, as polycrf.read gives, not {type(dev).__name__}")
