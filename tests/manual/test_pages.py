@@ -22,6 +22,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 STAND_INS = {
     "train.conll": "train.conll",
     "test.conll": "test.conll",
+    "dev.conll": "test.conll",
     "tagged.conll": "test.conll",
     "archive.mbox": "inbox.mbox",
     "posts.txt": "inbox.mbox",
