@@ -243,6 +243,8 @@ def test_a_coded_estimator_is_saved_whole(toy, tmp_path, decoding):
         "O 1100\nB-X 0101\nI-X 1001\nB-Y 0011",
         '\ufeffMy code\r\nlabel;a;b;c;d\r\n"B-X";0;1;0;1\r\n;;;;\r\nO;1;1;0;0\r\n'
         "I-X;1;0;0;1\r\nB-Y;0;0;1;1\r\n",
+        ",0,1,2,3\nO,1.0,1.0,0.0,0.0\nB-X,0.0,1.0,0.0,1.0\nI-X,1.0,0.0,0.0,1.0\nB-Y,0,0,1,1\n",
+        "| O | 1 | 1 | -1 | -1 |\n| B-X | -1 | 1 | -1 | 1 |\n,I-X,1001,\n\tB-Y\t00 11\n",
     ],
 )
 def test_a_code_from_a_file(toy, tmp_path, text):
@@ -251,3 +253,9 @@ def test_a_code_from_a_file(toy, tmp_path, text):
     file.write_text("O 10\nB-X 0x\n")
     with pytest.raises(InputError, match=r"code\.csv:2: expected a label"):
         Codes(str(file))
+
+
+def test_a_label_in_a_file_may_be_several_words_a_number_or_a_comma(tmp_path):
+    (file := tmp_path / "code.csv").write_text('street name,0,1\n1,1,0\n, 11\n"a, b","0","0"\n')
+    expected = {"street name": "01", "1": "10", ",": "11", "a, b": "00"}
+    assert code_matrices.read_code(file) == expected

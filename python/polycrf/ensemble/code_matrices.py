@@ -21,8 +21,14 @@ BIT_ERROR = 0.1
 _ALL_CANDIDATES = 12
 """Up to this many labels, the minimum loss bound tries every column at each step."""
 _STARTS = 8
-_CELL = re.compile(r'"([^"]*)"|([^\s,;|]+)')
-_BITS = re.compile(r"[01]+")
+# A label may have several words, or be a separator, as the part of speech "," is. Bits may be
+# written as 1.0, and 0 as -1.
+_ROW = re.compile(
+    r"""[\s,;|]*?
+    (?: "(?P<quoted>[^"]+)" | (?P<plain> [^\s,;|"]++ (?:\ [^\W\d][^\s,;|]*+)*+ | ^[,;|] ) )
+    (?P<bits> (?: [\s,;|]++ "? (?:-1|[01]++) (?:\.0++)? "? )++ ) [\s,;|]*+""",
+    re.VERBOSE,
+)
 
 
 def exhaustive_size(labels: int) -> int:
@@ -179,14 +185,16 @@ def read_code(path: StrPath) -> dict[str, str]:
     """A file with a line for each label: its name, and its bits together or in cells."""
     source, rows = Source.of(str(path)), dict[str, str]()
     for number, line in source.lines():
-        label, *cells = ["".join(cell) for cell in _CELL.findall(line)] or [""]
-        if label in ("0", "1") and line.lstrip()[0] in ",;|":  # the part of speech ","
-            label, cells = line.lstrip()[0], [label, *cells]
-        if not _BITS.fullmatch(bits := "".join(cells)):
-            if rows and label:
+        if not (row := _ROW.fullmatch(line)):
+            if rows and re.search(r"[^\s,;|]", line):
                 raise source.error("expected a label and then its 0s and 1s", number)
-        elif rows.setdefault(label, bits) != bits:
-            raise source.error(f"the label {label!r} has two rows: keep one", number)
+            continue
+        label = row["quoted"] or row["plain"]
+        bits = re.sub(r"\.0+|[^01]", "", row["bits"].replace("-1", "0"))
+        if rows.setdefault(label, bits) != bits:
+            raise source.error(
+                f"the label {label!r} has two rows: begin each line with a label of its own", number
+            )
     if not rows:
         raise source.error("there is no code here: give a line such as 'B-PER 0110' for each label")
     return rows
