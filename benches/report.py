@@ -27,6 +27,7 @@ FOLDS = 3
 STUDIES = {
     "single": studies.single,
     "bagging": studies.bagging,
+    "significance": studies.significance,
     "votes": studies.votes,
     "knockouts": studies.knockouts,
     "cleaning": studies.cleaning,
@@ -57,6 +58,7 @@ def cases_of(data, folder):
             model=PAPER,
             selector=PAPER,
             bags=30,
+            steps=5,
         ),
         replace(
             on_news,
@@ -92,7 +94,7 @@ def report(cases):
             done = result(case, name)
             rows[case.name] |= done["rows"]
             seconds += done["seconds"]
-    parts = [f"## {title}\n\n{table}" for title, table in tables(rows).items()]
+    parts = [f"## {title}\n\n{table}" for title, table in tables(cases, rows).items()]
     return "\n\n".join([*parts, f"Processor time: {seconds / 60:.1f} minutes"])
 
 

@@ -98,6 +98,11 @@ def bagging(case):
     } | {f"{size} bags": scores for size, scores in enumerate(growth.T, start=1)}
 
 
+def significance(case):
+    test = case.bagged.against(case.single).not_o
+    return {"interval": [test.low, test.high]}
+
+
 def votes(case):
     return {name: case.bagged.report(vote).values() for name, vote in VOTES.items()}
 
@@ -150,11 +155,9 @@ def selection(case):
             **case.selector,
         )
         five = Only(get_features("report"), tuple(step.name for step in chosen.steps[:5]))
-        found = {
-            "classes": [step.name for step in chosen.steps],
-            "chosen, on dev": chosen.score,
-            "all, on dev": chosen.score_with_all,
-        }
+        found = {"classes": [step.name for step in chosen.steps]}
+        if case.selector == case.model:
+            found |= {"chosen, on dev": chosen.score, "all, on dev": chosen.score_with_all}
         for name, features, recipe in (
             ("chosen", chosen.features, None),
             ("five", five, None),

@@ -79,26 +79,43 @@ def cell(rows, row, base):
     return f"{round(mean, 1) + 0.0:{'+' if base else ''}.1f} ± {deviation:.1f}"
 
 
-def tables(results):
-    """Markdown by title, from each case's rows. What was not run is blank."""
-
-    def table(lines):
-        lines = [["", *results], ["---", *["--:"] * len(results)], *lines]
-        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
+def tables(cases, results):
+    """Markdown by title, from each case's rows by its name. What was not run is blank."""
+    columns = [results[case.name] for case in cases]
     made = {
-        title: table(
-            [name if base else f"**{name}**", *(cell(rows, row, base) for rows in results.values())]
+        "Sizes": [
+            ["Tokens", *(f"{case.corpus.token_count:,}" for case in cases)],
+            ["Documents", *(f"{len(case.corpus.documents):,}" for case in cases)],
+            ["Replies to another of them", *map(_replies, cases)],
+            ["Members of the large ensemble of bags", *(str(case.bags) for case in cases)],
+            ["Members of each other trained ensemble", *(str(case.members) for case in cases)],
+            ["Steps of forward selection", *(str(case.steps) for case in cases)],
+        ]
+    }
+    for title, lines in layout().items():
+        made[title] = [
+            [name if base else f"**{name}**", *(cell(rows, row, base) for rows in columns)]
             for name, row, base in lines
-        )
-        for title, lines in layout().items()
+        ]
+    made["Bagging"].insert(2, ["its 95% interval", *map(_interval, columns)])
+    made["Feature selection"].append(["Among the first five in most folds", *map(_usual, columns)])
+    head = [["", *(case.name for case in cases)], ["---", *["--:"] * len(cases)]]
+    return {
+        title: "\n".join(f"| {' | '.join(line)} |" for line in head + lines)
+        for title, lines in made.items()
     }
-    return made | {
-        "Classes": table([["Among the first five in most folds", *map(_usual, results.values())]])
-    }
+
+
+def _replies(case):
+    graph = case.corpus.threads.get("reply")
+    return "0" if graph is None else str(np.count_nonzero(~graph.roots()))
+
+
+def _interval(rows):
+    return " to ".join(f"{100 * end:+.1f}" for end in rows["interval"])
 
 
 def _usual(rows):
-    folds = rows.get("classes", [])
+    folds = rows["classes"]
     counts = Counter(name for fold in folds for name in fold[:5])
     return ", ".join(f"`{name}`" for name, count in counts.items() if 2 * count > len(folds))
