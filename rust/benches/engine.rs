@@ -48,7 +48,7 @@ fn measure(criterion: &mut Criterion, labels: usize) -> polycrf::Result<()> {
     let named = |name: &str| BenchmarkId::new(name, labels);
 
     let problem = Problem::new(&job, &control)?;
-    let mut objective = Objective::new(&problem);
+    let mut objective = Objective::new(&problem, &control)?;
     let mut loss = |x: &[f32], gradient: &mut [f32]| objective.evaluate(x, gradient, &control);
     let (x, mut gradient) = (problem.start(), problem.start());
     group.bench_function(named("objective"), |bencher| bencher.iter(|| loss(&x, &mut gradient)));

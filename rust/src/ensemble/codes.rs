@@ -19,7 +19,7 @@ pub fn train_columns(job: &Job, code: &[bool], control: &Control) -> Result<Opti
     if !Columns::suit(job) {
         return Ok(None);
     }
-    let columns = Columns::new(job)?;
+    let columns = Columns::new(job, control)?;
     let groups: Vec<OnceLock<Binaries>> = vec![OnceLock::new(); count.div_ceil(LANES)];
     train_each(groups.len(), control, |group| {
         // Spare lanes repeat the group's columns.

@@ -1,5 +1,8 @@
 //! The transition scores that all tokens share, laid out for the kernels.
 
+use std::sync::OnceLock;
+
+use super::exact::Doubles;
 use super::rows::padded;
 
 /// `2^exponent`.
@@ -53,6 +56,8 @@ pub struct Potentials {
     pub(super) forward: Vec<f32>,
     /// The transpose of `forward`.
     pub(super) backward: Vec<f32>,
+    /// Made when a sequence first takes the exact path.
+    pub(super) doubles: OnceLock<Doubles>,
 }
 
 impl Potentials {
@@ -69,7 +74,7 @@ impl Potentials {
                 (forward[from * pitch + to], backward[to * pitch + from]) = (floored, floored);
             }
         }
-        Self { chain, shift, forward, backward }
+        Self { chain, shift, forward, backward, doubles: OnceLock::new() }
     }
 
     /// A pair's score with the rounding error of its potential. Taken from the log-partition, it

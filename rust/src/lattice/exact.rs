@@ -1,11 +1,72 @@
 //! Forward-backward in log space and double precision, for a sequence whose scores differ by more
 //! than single precision can hold.
 
-use super::chain::Chain;
+use super::chain::Potentials;
+use super::matrix::times_doubles;
+use super::simd::vectorized;
 
 /// A term whose logarithm is this far below a sum's is left out. Scores that need this path lie so
 /// far apart that most sums then have one term, and cost no exponential.
 const NEGLIGIBLE: f64 = -24.0;
+
+/// From this many labels on, a step is quicker as a product of [`Doubles`].
+const MANY_LABELS: usize = 32;
+/// Factors with a lower logarithm count as 0 in such a product, so that nothing is denormal.
+const LEAST_FACTOR: f64 = -345.0;
+/// A smaller sum might miss those factors, and is done term by term.
+const LEAST_SUM: f64 = 1e-130;
+
+/// A chain's potentials in double precision, in rows whose length is a multiple of 4.
+pub(super) struct Doubles {
+    forward: Vec<f64>,
+    backward: Vec<f64>,
+}
+
+fn factor(log: f64) -> f64 {
+    if log > LEAST_FACTOR { log.exp() } else { 0.0 }
+}
+
+impl Doubles {
+    fn new(potentials: &Potentials) -> Self {
+        let (chain, pitch) = (&potentials.chain, potentials.chain.labels.next_multiple_of(4));
+        let mut forward = vec![0.0; chain.labels * pitch];
+        let mut backward = forward.clone();
+        for from in 0..chain.labels {
+            for (to, &score) in chain.after(from).iter().enumerate() {
+                let potential = factor(f64::from(score) - potentials.shift);
+                (forward[from * pitch + to], backward[to * pitch + from]) = (potential, potential);
+            }
+        }
+        Self { forward, backward }
+    }
+}
+
+/// Adds `ln Σ_i exp(logs[i] + score(i, j))` to each `out[j]`. `product` is the matrix of
+/// `exp(score - shift)` with that shift, if there is one.
+#[inline]
+fn step(
+    logs: &[f64],
+    score: impl Fn(usize, usize) -> f64,
+    product: Option<(&[f64], f64)>,
+    out: &mut [f64],
+) {
+    let (mut sums, mut taken_out) = (Vec::new(), 0.0);
+    if let Some((matrix, shift)) = product {
+        let largest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let factors: Vec<f64> = logs.iter().map(|log| factor(log - largest)).collect();
+        (sums, taken_out) = (vec![0.0; logs.len().next_multiple_of(4)], largest + shift);
+        vectorized(
+            #[inline(always)]
+            || times_doubles(&factors, matrix, &mut sums),
+        );
+    }
+    for (j, out) in out.iter_mut().enumerate() {
+        *out += match sums.get(j) {
+            Some(&sum) if sum > LEAST_SUM => taken_out + sum.ln(),
+            _ => log_sum_exp(logs.iter().enumerate().map(|(i, log)| log + score(i, j))),
+        };
+    }
+}
 
 /// The log-space recursions of one sequence. Arrays are `tokens × labels`.
 pub(super) struct Exact {
@@ -29,8 +90,12 @@ fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
 
 impl Exact {
     /// `edges` is empty, or has each token's transition scores in place of the chain's.
-    pub fn new(chain: &Chain, state: Vec<f64>, mut edges: Vec<f64>) -> Self {
-        let labels = chain.labels;
+    pub fn new(potentials: &Potentials, state: Vec<f64>, mut edges: Vec<f64>) -> Self {
+        let (chain, labels) = (&potentials.chain, potentials.chain.labels);
+        let doubles = (labels >= MANY_LABELS && edges.is_empty())
+            .then(|| potentials.doubles.get_or_init(|| Doubles::new(potentials)));
+        let forward = doubles.map(|own| (&own.forward[..], potentials.shift));
+        let backward = doubles.map(|own| (&own.backward[..], potentials.shift));
         if edges.is_empty() {
             edges.extend(
                 (0..labels).flat_map(|from| chain.after(from)).map(|&score| f64::from(score)),
@@ -44,19 +109,13 @@ impl Exact {
             let (before, after) =
                 prefixes[(token - 1) * labels..][..2 * labels].split_at_mut(labels);
             let edges = exact.edges_into(token);
-            for (to, prefix) in after.iter_mut().enumerate() {
-                *prefix +=
-                    log_sum_exp((0..labels).map(|from| before[from] + edges[from * labels + to]));
-            }
+            step(before, |from, to| edges[from * labels + to], forward, after);
         }
         for token in (1..tokens).rev() {
             let (before, after) =
                 suffixes[(token - 1) * labels..][..2 * labels].split_at_mut(labels);
-            for (suffix, edges) in
-                before.iter_mut().zip(exact.edges_into(token).chunks_exact(labels))
-            {
-                *suffix += log_sum_exp(after.iter().zip(edges).map(|(after, edge)| after + edge));
-            }
+            let edges = exact.edges_into(token);
+            step(after, |to, from| edges[from * labels + to], backward, before);
         }
         exact.log_partition = log_sum_exp(suffixes[..labels].iter().copied());
         Self { prefixes, suffixes, ..exact }

@@ -164,3 +164,14 @@ fn outer_tiles<S: Simd, const K: usize>(
         }
     }
 }
+
+/// `out = vector × matrix`, whose rows are as long as `out`: a multiple of 4.
+#[inline(always)]
+pub(super) fn times_doubles(vector: &[f64], matrix: &[f64], out: &mut [f64]) {
+    out.fill(0.0);
+    for (&factor, row) in vector.iter().zip(matrix.chunks_exact(out.len())) {
+        for (out, row) in out.as_chunks_mut::<4>().0.iter_mut().zip(row.as_chunks::<4>().0) {
+            *out = std::array::from_fn(|at| out[at] + factor * row[at]);
+        }
+    }
+}

@@ -27,7 +27,7 @@ fn solve<T: Send>(
     let (pitch, edge_pitch) =
         (padded(labels), if scorer.has_edges() { padded(labels * labels) } else { 0 });
     let per_slot = pitch + edge_pitch + Lattice::floats_per_slot(labels, scorer.has_edges());
-    let slots = blocks.first().map_or(0, Block::slots);
+    let slots = blocks.iter().map(Block::slots).max().unwrap_or(0);
     memory::require_floats("the longest sequence", slots as f64 * per_slot as f64)?;
 
     let potentials = Potentials::new(scorer.chain.clone());

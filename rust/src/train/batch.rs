@@ -89,11 +89,16 @@ fn merge_repeats(job: &Job, sequences: &mut Vec<(usize, f32)>) {
 }
 
 impl Batch {
+    /// The target of the token before that in a linked slot.
+    fn target_before(&self, slot: usize) -> u32 {
+        self.targets[slot - self.block.stride()]
+    }
+
     /// Each slot that continues a sequence, with the index of its pair of known labels.
     fn known_pairs(&self, labels: usize) -> impl Iterator<Item = (usize, usize)> {
         let linked = (LANES..self.targets.len()).filter(|&slot| self.block.is_linked(slot));
         linked.map(move |slot| {
-            (slot, self.targets[slot - LANES] as usize * labels + self.targets[slot] as usize)
+            (slot, self.target_before(slot) as usize * labels + self.targets[slot] as usize)
         })
     }
 
@@ -114,7 +119,7 @@ impl Batch {
     /// Adds a slot's weight to each pair of labels that may lead into it.
     pub fn observe_pair(&self, targets: &Targets, slot: usize, counts: &mut [f32]) {
         if self.block.is_linked(slot) {
-            for from in targets.allowed(self.targets[slot - LANES]) {
+            for from in targets.allowed(self.target_before(slot)) {
                 self.observe_label(targets, slot, &mut counts[from * targets.labels..]);
             }
         }
@@ -164,7 +169,7 @@ impl Batch {
         }
         if !edges.is_empty() {
             for (slot, pair) in self.known_pairs(labels) {
-                let shared = potentials.chain.after(self.targets[slot - LANES] as usize)
+                let shared = potentials.chain.after(self.target_before(slot) as usize)
                     [self.targets[slot] as usize];
                 score += f64::from(block.weight(slot))
                     * f64::from(edges[slot * edge_pitch + pair] + shared);

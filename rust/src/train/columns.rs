@@ -67,7 +67,7 @@ impl<'a> Columns<'a> {
     }
 
     /// Compiles a checked job that [suits](Self::suit).
-    pub fn new(job: &'a Job) -> Result<Self> {
+    pub fn new(job: &'a Job, control: &Control) -> Result<Self> {
         let store = &*job.store;
         let (mut tokens, mut offsets, mut weights) = (Vec::new(), vec![0], Vec::new());
         for sequence in 0..store.sequences() {
@@ -79,7 +79,7 @@ impl<'a> Columns<'a> {
             }
         }
         ensure!(!tokens.is_empty(), "there is nothing to train on: the data has no labelled token");
-        let design = Design::new(store, &tokens, |feature| job.uses(feature));
+        let design = Design::new(store, &tokens, |feature| job.uses(feature), control)?;
         let listed = (!job.settings.all_possible_states).then(|| {
             design.bundles.filter_map(|at, _| Some((at, 1.0))).transposed(design.columns.len())
         });

@@ -10,8 +10,9 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::dense::Dense;
-use crate::store::{Sparse, Store, Vectors};
-use crate::{NONE, random};
+use crate::parallel::Control;
+use crate::store::{Sparse, Store};
+use crate::{NONE, Result, random};
 
 /// Values up to this size are left as they are.
 const USUAL_SIZE: f32 = 8.0;
@@ -64,9 +65,15 @@ struct Occurrences {
 
 impl Design {
     /// For slots that hold these `tokens`, and the features that `keep` accepts.
-    pub fn new(store: &Store, tokens: &[u32], keep: impl Fn(usize) -> bool) -> Self {
+    pub fn new(
+        store: &Store,
+        tokens: &[u32],
+        keep: impl Fn(usize) -> bool,
+        control: &Control,
+    ) -> Result<Self> {
         let mut bundles = vec![Occurrences::default(); store.bundles().rows()];
         for &token in tokens.iter().filter(|&&token| token != NONE) {
+            control.check()?;
             let hash = random::bits(0, token.into());
             for &bundle in store.tokens().columns_of(token as usize) {
                 let bundle = &mut bundles[bundle as usize];
@@ -78,6 +85,7 @@ impl Design {
             (0..bundles.len() as u32).filter(|&at| bundles[at as usize].count > 0).collect();
         let mut features = vec![Occurrences::default(); store.features()];
         for &bundle in &used {
+            control.check()?;
             let tokens = bundles[bundle as usize].signature;
             for (feature, value) in store.bundles().row(bundle as usize) {
                 let feature = &mut features[feature as usize];
@@ -109,6 +117,7 @@ impl Design {
         let mut stands_for = vec![NONE; features.len()];
         let mut by_signature = HashMap::with_capacity_and_hasher(order.len(), Default::default());
         for &feature in order.iter().rev() {
+            control.check()?;
             // The feature in the fewest bundles comes first here, and stands for the column.
             let Occurrences { signature, largest, .. } = features[feature];
             let column = *by_signature.entry(signature).or_insert_with(|| {
@@ -134,38 +143,29 @@ impl Design {
         for (to, &(bundle, _)) in order.iter().enumerate() {
             moved[bundle as usize] = to as u32;
         }
-        let through = |to: u32, value| (to != NONE).then_some((to, value));
-        let mut design = Self {
-            slots: store
-                .tokens()
-                .select(tokens.iter().copied(), |bundle, _| through(moved[bundle as usize], 1.0)),
-            bundles: store.bundles().select(order.iter().map(|entry| entry.0), |feature, value| {
-                through(stands_for[feature as usize], value)
-            }),
-            dense: Vec::new(),
-            columns,
-            column_of,
-        };
-        design.add_dense(dense, tokens);
-        design
-    }
-
-    fn add_dense(&mut self, dense: Vec<(Dense, &Vectors)>, tokens: &[u32]) {
+        control.check()?;
+        let mut bundles = store.bundles().select(order.iter().map(|entry| entry.0), |at, value| {
+            Some((stands_for[at as usize], value)).filter(|&(column, _)| column != NONE)
+        });
         let mut layers = Vec::new();
-        for (mut dense, vectors) in dense {
-            layers.push((&vectors.rows, dense.place(&self.column_of, self.bundles.rows())));
-            (0..dense.bundles()).for_each(|_| self.bundles.end_row());
-            self.dense.push(dense);
+        for (dense, vectors) in &mut dense {
+            layers.push((&vectors.rows, dense.place(&column_of, bundles.rows())));
+            (0..dense.bundles()).for_each(|_| bundles.end_row());
         }
-        if layers.is_empty() {
-            return;
+        let mut slots = Sparse::default();
+        for &token in tokens {
+            control.check()?;
+            if token != NONE {
+                let named = store.tokens().columns_of(token as usize).iter();
+                let vectors = layers.iter().filter_map(|(rows, bundle_of)| {
+                    bundle_of.get(rows[token as usize] as usize).copied()
+                });
+                let named = named.map(|&bundle| moved[bundle as usize]).filter(|&to| to != NONE);
+                named.chain(vectors).for_each(|bundle| slots.push(bundle, 1.0));
+            }
+            slots.end_row();
         }
-        let named = std::mem::take(&mut self.slots);
-        for (slot, &token) in tokens.iter().enumerate() {
-            let vectors = layers.iter().filter_map(|(rows, bundle_of)| {
-                Some((*bundle_of.get(*rows.get(token as usize)? as usize)?, 1.0))
-            });
-            self.slots.push_row(named.row(slot).chain(vectors));
-        }
+        let dense = dense.into_iter().map(|(dense, _)| dense).collect();
+        Ok(Self { slots, bundles, dense, columns, column_of })
     }
 }

@@ -7,6 +7,7 @@ mod dense;
 mod design;
 mod job;
 mod lbfgs;
+mod local;
 mod lockstep;
 mod objective;
 mod problem;
@@ -68,7 +69,7 @@ pub fn fit(
     let (x, last, stop) = match job.settings.algorithm {
         Algorithm::Adagrad => adagrad::minimize(&problem, control, observe)?,
         Algorithm::Lbfgs => {
-            let mut objective = Objective::new(&problem);
+            let mut objective = Objective::new(&problem, control)?;
             let mut loss =
                 |x: &[f32], gradient: &mut [f32]| objective.evaluate(x, gradient, control);
             Lbfgs::new(problem.start(), problem.penalty(), job.settings.num_memories, &mut loss)?

@@ -50,40 +50,64 @@ pub struct Objective<'a> {
 }
 
 /// Gives each shard its matrix for `term`, and returns the matrix that adds their results.
-fn divide(term: &Term, shards: &mut [Shard]) -> Sparse {
+fn divide(term: &Term, shards: &mut [Shard], control: &Control) -> Result<Sparse> {
+    // A number for each bundle, which is 0 between shards.
+    let spares = Spares::<Vec<u32>>::default();
     let used = parallel::map(shards, |shard| {
-        let mut counts = vec![0u32; term.bundles.rows()];
-        let entries =
-            term.slots.offsets()[shard.slots.start]..term.slots.offsets()[shard.slots.end];
-        let mut used = Vec::new();
-        for &bundle in &term.slots.columns()[entries] {
-            if counts[bundle as usize] == 0 {
-                used.push(bundle);
+        spares.lend(|counts| {
+            control.check()?;
+            counts.resize(term.bundles.rows(), 0);
+            let entries =
+                term.slots.offsets()[shard.slots.start]..term.slots.offsets()[shard.slots.end];
+            let mut used = Vec::new();
+            for &bundle in &term.slots.columns()[entries] {
+                if counts[bundle as usize] == 0 {
+                    used.push(bundle);
+                }
+                counts[bundle as usize] += 1;
             }
-            counts[bundle as usize] += 1;
-        }
-        // Rows of equal length stand together, which lets the processor predict where each ends.
-        let mut keys: Vec<u64> = used
-            .iter()
-            .map(|&bundle| u64::from(counts[bundle as usize].min(8)) << 32 | u64::from(bundle))
-            .collect();
-        keys.sort_unstable();
-        let used: Vec<u32> = keys.into_iter().map(|key| key as u32).collect();
-        let mut moved = counts;
-        (0..).zip(&used).for_each(|(own, &bundle)| moved[bundle as usize] = own);
-        let slots = shard.slots.start as u32..shard.slots.end as u32;
-        let own = term.slots.select(slots, |bundle, value| Some((moved[bundle as usize], value)));
-        shard.bundle_slots.push(own.transposed(used.len()));
-        used
+            // Rows of equal length stand together, which lets the processor predict where each ends.
+            let mut keys: Vec<u64> = used
+                .iter()
+                .map(|&bundle| u64::from(counts[bundle as usize].min(8)) << 32 | u64::from(bundle))
+                .collect();
+            keys.sort_unstable();
+            let used: Vec<u32> = keys.into_iter().map(|key| key as u32).collect();
+            let moved = counts;
+            (0..).zip(&used).for_each(|(own, &bundle)| moved[bundle as usize] = own);
+            let slots = shard.slots.start as u32..shard.slots.end as u32;
+            let own =
+                term.slots.select(slots, |bundle, value| Some((moved[bundle as usize], value)));
+            shard.bundle_slots.push(own.transposed(used.len()));
+            used.iter().for_each(|&bundle| moved[bundle as usize] = 0);
+            Ok(used)
+        })
     });
+    let used = used.into_iter().collect::<Result<Vec<_>>>()?;
     let mut part_bundles = Sparse::default();
     used.into_iter().flatten().for_each(|bundle| part_bundles.push_row([(bundle, 1.0)]));
-    part_bundles.transposed(term.bundles.rows())
+    Ok(part_bundles.transposed(term.bundles.rows()))
 }
 
 impl<'a> Objective<'a> {
     /// Cuts the problem into shards, and allocates the buffers.
-    pub fn new(problem: &'a Problem<'a>) -> Self {
+    pub fn new(problem: &'a Problem<'a>, control: &Control) -> Result<Self> {
+        Self::divided(problem, |term, shards| divide(term, shards, control))
+    }
+
+    /// The loss at the parameters `x`, without the penalty or the buffers that a gradient needs.
+    pub fn loss(problem: &'a Problem<'a>, x: &[f32], control: &Control) -> Result<f64> {
+        let mut objective = Self::divided(problem, |_, shards| {
+            shards.iter_mut().for_each(|shard| shard.bundle_slots.push(Sparse::default()));
+            Ok(Sparse::default())
+        })?;
+        Ok(objective.solve_shards(x, control)?.0)
+    }
+
+    fn divided(
+        problem: &'a Problem<'a>,
+        divide: impl Fn(&Term, &mut [Shard]) -> Result<Sparse>,
+    ) -> Result<Self> {
         let total = problem.terms[0].slots.rows();
         let offsets: Vec<usize> =
             problem.batches.iter().map(|batch| batch.first_slot).chain([total]).collect();
@@ -104,25 +128,28 @@ impl<'a> Objective<'a> {
                     .for_each(|(weight, base)| *weight = *base);
                 weights
             });
-            let bundle_parts = divide(term, &mut shards);
-            Buffers {
+            let bundle_parts = divide(term, &mut shards)?;
+            Ok(Buffers {
                 weights,
                 bundles: Aligned::zeros(term.bundles.rows() * padded(term.width)),
                 parts: Aligned::zeros(bundle_parts.columns().len() * padded(term.width)),
                 bundle_parts,
-            }
+            })
         });
-        let buffers = buffers.collect();
-        Self { problem, buffers, shards, workspaces: Spares::default(), scratch: Spares::default() }
+        let buffers = buffers.collect::<Result<_>>()?;
+        Ok(Self {
+            problem,
+            buffers,
+            shards,
+            workspaces: Spares::default(),
+            scratch: Spares::default(),
+        })
     }
 
     /// Gives the loss at the parameters `x`, without the penalty, and writes its gradient.
     pub fn evaluate(&mut self, x: &[f32], gradient: &mut [f32], control: &Control) -> Result<f64> {
         let problem = self.problem;
-        for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
-            score_bundles(term, &x[range.start..], buffers);
-        }
-        let (loss, pair_gradient) = self.solve_shards(&x[problem.pair_range()], control)?;
+        let (loss, pair_gradient) = self.solve_shards(x, control)?;
         for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
             carry_back(term, buffers, &mut gradient[range.clone()], &self.scratch);
             term.carry_back_dense(&buffers.bundles, &mut gradient[range]);
@@ -133,9 +160,12 @@ impl<'a> Objective<'a> {
         Ok(loss)
     }
 
-    fn solve_shards(&mut self, transitions: &[f32], control: &Control) -> Result<(f64, Vec<f64>)> {
+    fn solve_shards(&mut self, x: &[f32], control: &Control) -> Result<(f64, Vec<f64>)> {
         let problem = self.problem;
-        let potentials = problem.potentials(transitions);
+        for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
+            score_bundles(term, &x[range.start..], buffers);
+        }
+        let potentials = problem.potentials(&x[problem.pair_range()]);
         let pairs = problem.job.targets.labels.pow(2);
         let mut bundles = Vec::new();
         let mut parts: Vec<[&mut [f32]; 2]> =

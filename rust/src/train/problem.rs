@@ -77,9 +77,7 @@ impl<'a> Problem<'a> {
             (batch_of_step[slot / LANES], slot - batch_of_step[slot / LANES].first_slot)
         };
 
-        control.check()?;
-        let state = Design::new(&job.store, &tokens, |feature| job.uses(feature));
-        control.check()?;
+        let state = Design::new(&job.store, &tokens, |feature| job.uses(feature), control)?;
         let edge_features = job.features_with_edges();
         let edges = job.edge_features.as_ref().filter(|_| !edge_features.is_empty()).map(|flags| {
             for (batch, piece) in
@@ -87,8 +85,9 @@ impl<'a> Problem<'a> {
             {
                 tokens[batch.first_slot + piece.slot(0)] = NONE;
             }
-            Design::new(&job.store, &tokens, |feature| flags[feature] && job.uses(feature))
+            Design::new(&job.store, &tokens, |feature| flags[feature] && job.uses(feature), control)
         });
+        let edges = edges.transpose()?;
         require_memory(job, &batches, &state, edges.as_ref())?;
 
         let state_labels = job.state_labels.clone().unwrap_or_else(|| vec![true; labels]);

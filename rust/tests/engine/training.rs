@@ -46,7 +46,7 @@ proptest! {
         let problem = Problem::new(&job, &control).unwrap();
         let mut x = dice.floats(problem.parameters(), size);
         let mut gradient = vec![0.0; x.len()];
-        let ours = Objective::new(&problem).evaluate(&x, &mut gradient, &control).unwrap();
+        let ours = Objective::new(&problem, &control).unwrap().evaluate(&x, &mut gradient, &control).unwrap();
         let oracle = |x: &[f32]| loss(&job, &problem.weights(x).unwrap());
         prop_assert!((ours - oracle(&x)).abs() < 1e-4 * f64::from(size), "{ours} for {}", oracle(&x));
 

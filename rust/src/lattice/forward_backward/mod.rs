@@ -13,6 +13,8 @@
 //! at a token has a probability of about `2^-110 · c_t · β_t(j)` at most. A sequence in which that
 //! could show is done again by [`Exact`].
 
+mod wound;
+
 use std::f64::consts::LN_2;
 
 use fearless_simd::prelude::*;
@@ -94,6 +96,25 @@ fn exponentiate<S: Simd>(simd: S, scores: &mut [Lanes], unit: f32) -> f32x16<S> 
     largest
 }
 
+/// Writes the potentials of the `edges` of step `t` to `own`, and gives what was taken off them.
+#[inline(always)]
+fn edge_potentials<S: Simd>(
+    simd: S,
+    potentials: &Potentials,
+    edges: &[f32],
+    t: usize,
+    own: &mut [Lanes],
+) -> f32x16<S> {
+    let (labels, pairs) = (potentials.chain.labels, potentials.chain.labels.pow(2));
+    rows_to_lanes(simd, &edges[t * LANES * padded(pairs)..], pairs, own);
+    for (from, row) in own[..pairs].chunks_exact_mut(labels).enumerate() {
+        for (score, &shared) in row.iter_mut().zip(potentials.chain.after(from)) {
+            score.store(score.load(simd) + shared);
+        }
+    }
+    exponentiate(simd, &mut own[..pairs], UNIT)
+}
+
 impl Lattice {
     /// The floats that a workspace takes for each slot.
     pub fn floats_per_slot(labels: usize, with_edges: bool) -> usize {
@@ -110,25 +131,35 @@ impl Lattice {
             grow(buffer, block.steps() * self.pitch);
         }
         grow(&mut self.edges, block.steps() * self.edge_pitch);
-        grow(&mut self.steps, block.steps());
-        grow(&mut self.beta, 2 * self.pitch);
-        with_simd!(simd => self.forward(simd, block, potentials, state, edges));
-        with_simd!(simd => self.backward(simd, block, potentials));
+        let mut wound = None;
+        if block.stride() == 1 {
+            wound = with_simd!(simd => self.solve_wound(simd, block, potentials, state, edges));
+        } else {
+            grow(&mut self.steps, block.steps());
+            grow(&mut self.beta, 2 * self.pitch);
+            with_simd!(simd => self.forward(simd, block, potentials, state, edges));
+            with_simd!(simd => self.backward(simd, block, potentials));
+        }
 
         self.log_partitions.clear();
         self.redone.clear();
         for (index, piece) in block.pieces.iter().enumerate() {
-            let last = &self.steps[piece.step + piece.length - 1];
-            let log_partition = if self.steps[piece.step].risk.0[piece.lane] < RISK_LIMIT {
-                last.shift[piece.lane] + f64::from(last.total.0[piece.lane]).ln()
-            } else {
+            let found = if piece.stride == 1 { wound } else { self.log_partition(piece) };
+            let log_partition = found.unwrap_or_else(|| {
                 let exact = self.redo(piece, potentials, state, edges);
                 let log_partition = exact.log_partition;
                 self.redone.push((index, exact));
                 log_partition
-            };
+            });
             self.log_partitions.push(log_partition);
         }
+    }
+
+    /// `ln Z` of a piece in one lane, unless the floor could show.
+    fn log_partition(&self, piece: &Piece) -> Option<f64> {
+        let last = &self.steps[piece.step + piece.length - 1];
+        (self.steps[piece.step].risk.0[piece.lane] < RISK_LIMIT)
+            .then(|| last.shift[piece.lane] + f64::from(last.total.0[piece.lane]).ln())
     }
 
     #[inline(always)]
@@ -140,7 +171,7 @@ impl Lattice {
         state: &[f32],
         edges: &[f32],
     ) {
-        let (labels, pitch, pairs) = (self.labels, self.pitch, self.labels * self.labels);
+        let (labels, pitch) = (self.labels, self.pitch);
         let at_start = f32x16::splat(simd, UNIT * UNIT);
         let mut shift = [0.0; LANES];
         for (t, rows) in state.chunks_exact(LANES * padded(labels)).take(block.steps()).enumerate()
@@ -160,13 +191,7 @@ impl Lattice {
                 );
             } else if t > 0 {
                 let own = &mut self.edges[t * self.edge_pitch..][..self.edge_pitch];
-                rows_to_lanes(simd, &edges[t * LANES * padded(pairs)..], pairs, own);
-                for (from, row) in own[..pairs].chunks_exact_mut(labels).enumerate() {
-                    for (score, &shared) in row.iter_mut().zip(potentials.chain.after(from)) {
-                        score.store(score.load(simd) + shared);
-                    }
-                }
-                edge_shift = exponentiate(simd, &mut own[..pairs], UNIT).to_array();
+                edge_shift = edge_potentials(simd, potentials, edges, t, own).to_array();
                 times_own(simd, &earlier[(t - 1) * pitch..][..labels], own, (labels, 1), alpha);
             }
 
@@ -267,21 +292,21 @@ impl Lattice {
             })
         });
         let exact = Exact::new(
-            &potentials.chain,
+            potentials,
             state.map(|&s| s.into()).collect(),
             edges.map(f64::from).collect(),
         );
         for position in 0..piece.length {
-            let t = piece.step + position;
+            let (t, lane) = piece.place(position);
             for label in 0..labels {
-                self.u[t * self.pitch + label].0[piece.lane] = 0.0;
-                self.marginals[t * self.pitch + label].0[piece.lane] =
+                self.u[t * self.pitch + label].0[lane] = 0.0;
+                self.marginals[t * self.pitch + label].0[lane] =
                     piece.weight * exact.marginal(position, label) as f32;
             }
             for pair in 0..pairs {
                 let probability =
                     (position > 0).then(|| exact.pair(position, pair / labels, pair % labels));
-                self.edges[t * self.edge_pitch + pair].0[piece.lane] =
+                self.edges[t * self.edge_pitch + pair].0[lane] =
                     piece.weight * probability.unwrap_or(0.0) as f32;
             }
         }
@@ -296,7 +321,8 @@ impl Lattice {
     /// A label's probability at a token of a piece, times the piece's weight.
     #[inline]
     pub fn marginal(&self, piece: &Piece, position: usize, label: usize) -> f32 {
-        self.marginals[(piece.step + position) * self.pitch + label].0[piece.lane]
+        let (t, lane) = piece.place(position);
+        self.marginals[t * self.pitch + label].0[lane]
     }
 
     /// The probability of the labels `(from, to)` at `position - 1` and `position` of the block's
@@ -309,15 +335,15 @@ impl Lattice {
         (from, to): (usize, usize),
     ) -> f32 {
         let piece = &block.pieces[index];
-        let t = piece.step + position;
+        let (t, lane) = piece.place(position);
         if self.edge_pitch > 0 {
-            self.edges[t * self.edge_pitch + from * self.labels + to].0[piece.lane]
+            self.edges[t * self.edge_pitch + from * self.labels + to].0[lane]
         } else if let Ok(at) = self.redone.binary_search_by_key(&index, |redone| redone.0) {
             piece.weight * self.redone[at].1.pair(position, from, to) as f32
         } else {
-            self.alpha[(t - 1) * self.pitch + from].0[piece.lane]
+            self.alpha[(t - 1) * self.pitch + from].0[lane]
                 * potentials.forward[from * padded(self.labels) + to]
-                * self.u[t * self.pitch + to].0[piece.lane]
+                * self.u[t * self.pitch + to].0[lane]
                 * PER_PAIR
         }
     }
