@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 from polycrf.corpus import Corpus, Document
 from polycrf.formats.jsonl.records import Record, read_records
@@ -36,11 +36,17 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document | Corpus]:
         elif name == "tags" and not options.streaming:
             yield tagged_corpus(records, source, options)
         else:
-            while batch := list(islice(records, _RECORDS_IN_BATCH)):
+            for batch in _batches(records):
                 if name == "tags":
                     yield tagged_corpus(batch, source, options)
                 else:
                     yield offset_corpus(batch, label_key)
+
+
+def _batches(records: Iterator[Record]) -> Iterator[Iterator[Record]]:
+    """Runs of records, each read as it is used."""
+    for first in records:
+        yield chain([first], islice(records, _RECORDS_IN_BATCH - 1))
 
 
 def _accepted(source: Source, options: ReadOptions) -> Iterator[Record]:

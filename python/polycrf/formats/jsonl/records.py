@@ -1,5 +1,6 @@
 """The JSON objects of a file, whether it has one on each line or is one array."""
 
+import gc
 import json
 import re
 from collections.abc import Iterator
@@ -119,9 +120,8 @@ def _parse(text: str, start: int, source: Source, first_line: int) -> tuple[Any,
 
 def _is_too_deep(value: Any) -> bool:
     level = [value]
-    for _ in range(MAX_NESTING + 1):
-        level = [item for item in level if isinstance(item, list | dict)]
-        if not level:
+    for _ in range(MAX_NESTING):
+        # The items of all the lists and objects, with no Python loop over them.
+        if not (level := gc.get_referents(*level)):
             return False
-        level = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
-    return True
+    return any(isinstance(item, list | dict) for item in level)

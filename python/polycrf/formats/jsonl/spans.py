@@ -88,7 +88,10 @@ def _listed(record: Record, key: str) -> list[Any]:
 
 
 def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((item[key] for key in keys if key in item), None)
+    for key in keys:
+        if key in item:
+            return item[key]
+    return None
 
 
 def _lowered(item: dict[str, Any]) -> dict[str, Any]:
@@ -124,7 +127,7 @@ def _reviewed(item: Any, text: str, record: Record) -> Reviewed:
 
 
 def _extent(fields: dict[str, Any], text: str, record: Record) -> tuple[int, int]:
-    start, end = (_offset(_first(fields, keys)) for keys in (_START_KEYS, _END_KEYS))
+    start, end = _offset(_first(fields, _START_KEYS)), _offset(_first(fields, _END_KEYS))
     if start is None or end is None:
         raise record.error(f'{_shown(fields)} needs whole numbers for "start" and "end"')
     quoted = fields.get("text")

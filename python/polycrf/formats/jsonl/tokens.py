@@ -162,10 +162,15 @@ class _Given:
         return next(self.tokens)
 
 
-def offset_corpus(records: Sequence[Record], label_key: str | None) -> Corpus:
+def offset_corpus(batch: Iterable[Record], label_key: str | None) -> Corpus:
     """The corpus that `write_corpus` wrote as these records, which have one "scheme"."""
-    documents = [document_of(record, label_key) for record in records]
-    tokens = [_tokens(r, len(d.text)) for r, d in zip(records, documents, strict=True)]
+    records, documents, tokens = [], [], []
+    for record in batch:
+        records.append(record)
+        documents.append(document_of(record, label_key))
+        tokens.append(_tokens(record, len(documents[-1].text)))
+        # A list for each token, kept for a whole batch, would keep the garbage collector busy.
+        del record.fields["sentences"]
     corpus = build_corpus(documents, _Given(iter(tokens)))
     labels, scheme = corpus.labels, records[0].fields["scheme"]
     if labels is not None and scheme in list(Scheme):
