@@ -62,8 +62,10 @@ def add_categories(
         codes += part.ids
     if where is not None:
         codes[~where] = -1
-    used = np.flatnonzero(np.bincount(codes + 1)[1:] > 0)
-    places = np.full(codes.max(initial=0) + 2, -1, np.int32)
+    used = np.bincount(codes + 1)[1:].nonzero()[0]
+    if not len(used):
+        return
+    places = np.full(used[-1] + 2, -1, np.int32)
     places[used] = np.arange(len(used))
     values = {
         part: list(map(part.names.__getitem__, ids.tolist()))
@@ -85,4 +87,4 @@ def add_categories(
 
 def through(choices: Integers, items: Integers) -> Integers:
     """The choice of each of these items, and -1 for the item -1."""
-    return np.append(choices, -1)[items]
+    return np.concatenate([choices, [-1]])[items]

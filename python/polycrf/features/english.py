@@ -130,7 +130,9 @@ def _styles(extraction: Extraction, cases: Integers) -> Category:
 
 def _add_clusters(extraction: Extraction, name: str, clusters: Integers) -> None:
     names = _cluster_names(name)
-    used = np.flatnonzero(np.bincount(clusters + 1)[1:])
+    used = np.bincount(clusters + 1)[1:].nonzero()[0]
+    if not len(used):
+        return
     places = np.full(len(names) + 1, -1, np.int32)
     places[used] = np.arange(len(used))
     extraction.add_table(map(names.__getitem__, used.tolist()), places[clusters])

@@ -78,9 +78,12 @@ class Extraction:
         Its values are the features `name:0`, `name:1` and so on, of the class `name`. They stay
         dense, each row is worked on once, and the positions of a `Window` share one table.
         """
-        table, used = np.asarray(table), np.flatnonzero(np.bincount(choices[choices >= 0]) > 0)
-        if 2 * len(used) < len(table) and (used < len(table)).all():
-            table, choices = table[used], np.where(choices < 0, -1, np.searchsorted(used, choices))
+        table = np.asarray(table)
+        if choices.max(initial=-1) < len(table):
+            is_used = np.zeros(len(table), bool)
+            is_used[choices[choices >= 0]] = True
+            if 2 * len(used := is_used.nonzero()[0]) < len(table):
+                table, choices = table[used], np.where(choices < 0, -1, used.searchsorted(choices))
         choices = self._shifted(choices.astype(np.int32, copy=False), -1)
         self._builder.add_vectors(name, table, choices, self.prefix)
 
@@ -111,7 +114,7 @@ class Extraction:
         """The value `offset` tokens further on, and `outside` where the sentence has none."""
         if not offset:
             return values
-        shifted = np.roll(values, -offset)
+        shifted = np.concatenate([values[offset:], values[:offset]])
         shifted[self.once(("beyond", offset), lambda: self._beyond(offset))] = outside
         return shifted
 

@@ -17,7 +17,7 @@ from polycrf.errors import InputError
 from polycrf.evaluation import Scorer
 from polycrf.features import Combination, Strategy
 from polycrf.features.informal import BIAS
-from polycrf.tagger.preparing import Prepared, prepare
+from polycrf.tagger.preparing import Prepared, labels_to_learn, prepare
 from polycrf.tagger.tagger import Tagger
 
 MISSED, MISLABELLED, SPURIOUS = 4.0, 3.0, 2.0
@@ -31,6 +31,7 @@ _EPOCHS, _MOST_EPOCHS, _TOKENS_SEEN = 8, 40, 200_000
 _HELD_OUT = 0.15
 _ENOUGH_ENTITIES, _ENOUGH_THREADS = 50, 20
 _MOST_BILOU_LABELS = 50
+_MOST_TOKENS_SIDE_BY_SIDE = 1_000_000  # Larger fits take turns, so that only one is in memory.
 _MAX_BIAS = 100
 _OF_LBFGS = {"num_memories", "epsilon", "delta", "period"}
 
@@ -60,20 +61,30 @@ def tune(corpus: Corpus, dev: Corpus | None, bias: float | None, options: dict[s
     labels = getattr(corpus, "labels", None)
     if labels is not None and len(labels.names) <= _MOST_BILOU_LABELS:
         options = {"scheme": Scheme.BILOU} | options
-    whole = Trainer.of(corpus, options)
-    if bias and not whole.has_entities:
+    scheme = labels_to_learn(corpus, options.get("scheme", Scheme.IOB2)).scheme
+    if bias and scheme is Scheme.PLAIN:
         raise InputError("a recall bias needs entity labels, such as B-PER and O")
-    trainer, tuned_on = whole, "dev"
-    if dev is None and _entities(corpus) * _HELD_OUT >= _ENOUGH_ENTITIES:
-        rest, dev = _split(corpus, whole.prepared.seed)
-        trainer, tuned_on = Trainer.of(rest, options), "held-out"
-    if dev is None or _entities(dev) < _ENOUGH_ENTITIES:
-        choice = Choice(recall_bias=bias or 0.0, scale=Choice.scale if whole.has_entities else 1.0)
-        return whole.tagger(whole.fit(choice.strength), choice, None)
-    single, choice = trainer.search(dev, bias)
-    return whole.tagger(
-        single if trainer is whole else whole.fit(choice.strength), choice, tuned_on
+    if dev is not None and _entities(dev) >= _ENOUGH_ENTITIES:
+        whole = Trainer.of(corpus, options)
+        return whole.tagger(*whole.search(dev, bias), "dev")
+    # The features of the part are gone before those of the whole take their memory.
+    tuned = _tuned_on_part(corpus, bias, options) if dev is None else None
+    scale = 1.0 if scheme is Scheme.PLAIN else Choice.scale
+    choice, whole = (
+        tuned or Choice(recall_bias=bias or 0.0, scale=scale),
+        Trainer.of(corpus, options),
     )
+    return whole.tagger(whole.fit(choice.strength), choice, "held-out" if tuned else None)
+
+
+def _tuned_on_part(corpus: Corpus, bias: float | None, options: dict[str, Any]) -> Choice | None:
+    """The choice that does best on a held-out part, if that has enough entities to judge by."""
+    if _entities(corpus) * _HELD_OUT < _ENOUGH_ENTITIES:
+        return None
+    rest, held = _split(corpus, options.get("seed", 0))
+    if held is None or _entities(held) < _ENOUGH_ENTITIES:
+        return None
+    return Trainer.of(rest, options).search(held, bias)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +124,10 @@ class Trainer:
         """The CRF and the choice that do best on `dev`."""
         task = self.prepared.task
         strengths = STRENGTHS[:1] if "c2" in self.given else STRENGTHS
-        fits = task.fit_all(len(strengths), lambda at: self.job(strengths[at]))
+        if task.job.store.tokens > _MOST_TOKENS_SIDE_BY_SIDE:
+            fits = [task.fit(self.job(strength)) for strength in strengths]
+        else:
+            fits = task.fit_all(len(strengths), lambda at: self.job(strengths[at]))
         judge = Judge(self.prepared.tagger(Single.of(fits[0])), dev)
         biases = BIASES if bias is None and self.has_entities else np.array([bias or 0.0])
         curves: list[NDArray[np.float64]] = []
