@@ -210,7 +210,7 @@ case(
         d.other.corpus,
     ),
 )
-case("explain", lambda d: (analysis.explain, ready(), d.texts[0]), usual=500, sentences=10**9)
+case("explain", lambda d: (analysis.explain, ready(), d.texts[0]), usual=150, sentences=10**9)
 case(
     "explain, a corpus's sentence",
     lambda d: (partial(analysis.explain, sentence=3), d.tagger, d.corpus),
