@@ -99,8 +99,6 @@ def test_ctrl_c_stops_training_within_a_second():
         [sys.executable, "-c", ENDLESS],
         stdout=subprocess.PIPE,
         text=True,
-        # A shell ignores Ctrl-C for its background jobs, and children inherit that.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as child:
         try:
             assert child.stdout.readline() == "training\n"

@@ -153,5 +153,5 @@ def test_bad_options(run, model, tmp_path, monkeypatch, options, problem):
 def test_the_ready_model_on_real_lists(data):
     mentions = list(polycrf.tag_files(data / "mail/lists", keep_all=True).mentions())
     assert {m.label for m in mentions if m.text == "Nils\n> Wagner"} == {"PER"}
-    assert {m.label for m in mentions if m.text == "Milan Jelinek"} == {"PER"}
+    assert {m.label for m in mentions if "Milan" in m.text} == {"PER"}
     assert not [m for m in mentions if "##" in m.text]

@@ -15,6 +15,11 @@ from polycrf.pipeline import batches, survey
 forks = pytest.mark.skipif(sys.platform != "linux", reason="the tagger cannot be pickled")
 
 
+def forked_workers():
+    """Other tests leave joblib's workers behind."""
+    return [child for child in multiprocessing.active_children() if "Fork" in child.name]
+
+
 @pytest.fixture
 def scattered(tmp_path, monkeypatch):
     """Threads of 1 to 4 messages, shuffled over a file of many tasks and batches."""
@@ -58,9 +63,9 @@ def test_a_thread_in_parts_still_loses_its_quotes(scattered, monkeypatch):
 def test_workers_end_when_the_reader_stops_or_one_dies(scattered):
     messages = iter(tag(scattered, workers=2))
     next(messages)
-    assert len(multiprocessing.active_children()) == 2
+    assert len(forked_workers()) == 2
     messages.close()
-    assert not multiprocessing.active_children()
+    assert not forked_workers()
     dying = replace(name_tagger(), features=WordFunction(lambda _: os._exit(1), "exit"))
     with pytest.raises(ChildProcessError, match="worker process ended"):
         list(polycrf.tag_files(scattered, dying, workers=2))
@@ -82,7 +87,7 @@ def test_ctrl_c_leaves_an_earlier_output_whole(scattered, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         polycrf.tag_files(scattered, tagger, workers=2).write(output)
     assert output.read_text() == "earlier"
-    assert not multiprocessing.active_children()
+    assert not forked_workers()
 
 
 def test_mixed_input_keeps_its_order(tmp_path):
