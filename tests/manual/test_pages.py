@@ -138,6 +138,21 @@ def links(page):
         yield (page.parent / path).resolve() if path else page, anchor
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", text_of(page)), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_resolve(page):
+    broken = [
+        f"{target.name}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
 def test_the_readme_links_to_every_page():
     assert set(DOCS.glob("*.md")) <= {target for target, _ in links(ROOT / "README.md")}
 
