@@ -88,6 +88,18 @@ def test_names_picked_out_of_unreviewed_text_do_not_make_everything_a_name():
     assert [e.text for e in adapted.tag("we saw zorp today. it was wet").entities] == ["zorp"]
 
 
+def test_a_single_correction_teaches_its_word_and_a_habit_teaches_more():
+    tagger = polycrf.train(polycrf.read(EXAMPLES / "train.conll"), features="report")
+
+    def taught(names):
+        documents = [Document("1", f"we saw {n} today", [Span(7, 11, "PER")]) for n in names]
+        adapted = polycrf.adapt(tagger, build_corpus(documents))
+        return [bool(adapted.tag(f"we saw {word} today").entities) for word in ("zorp", "wixt")]
+
+    assert taught(["zorp"] * 4) == [True, False]
+    assert taught([f"z{a}{b}p" for a in "aeiou" for b in "lmnr"]) == [True, True]
+
+
 def test_plain_tags_adapt_but_not_to_entities():
     tags = Corpus.from_sentences([[("the", "DT"), ("dog", "NN")]] * 5)
     tagger = polycrf.train(tags, features="report")

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import reduce
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polycrf import _core
 from polycrf.checks import check_type
@@ -17,10 +19,17 @@ from polycrf.crf.training import Mask
 from polycrf.crf.warm_start import carried_over
 from polycrf.ensemble import Ensemble
 from polycrf.errors import InputError
+from polycrf.evaluation import Counts, compare
 from polycrf.features import extract
 from polycrf.progress import Progress, silent
 from polycrf.tagger.preparing import labels_to_learn
 from polycrf.tagger.tagger import Tagger
+
+_WORD_CLASSES = ["TOKEN", "LOWER-CASE"]
+_FIRM_C2, _WORD_FACTOR = 300.0, 32.0
+"""The firm penalty. On a word's own features it is smaller by the factor squared."""
+_CLEAR_GAIN = 0.01
+"""The held-out F1 by which the usual penalty must beat the firm one."""
 
 _SYNONYMS = {
     "person": "per",
@@ -43,18 +52,57 @@ def adapt(
 ) -> Tagger:
     """A copy of `tagger` that has also learnt from `corpus`, with its new words and types.
 
-    The penalties pull each weight towards its old value, so a larger `c2` changes less. Where the
+    The penalties pull each weight towards its old value, so a larger `c2` changes less. Without a
+    `c2`, words are learnt freely, and all else only if held-out parts clearly gain by it. Where the
     corpus lacks one of the tagger's types, its O does not rule that type out, and the type's
     weights stay. A type that it only spells otherwise, as "person" for "PER", takes that spelling.
     Each member of an ensemble is adapted on all the data. The options are those of `train`.
     """
     check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
-    members = tagger.predictor.members
     if not isinstance(tagger.predictor, Single | Ensemble):
         raise InputError(
             "a model of output codes cannot be adapted: train it again on all the data"
         )
-    chosen = Settings(**settings)
+    check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
+    options: dict[str, Any] = {
+        "chosen": Settings(**settings),
+        "seed": seed,
+        "threads": threads,
+        "progress": progress,
+    }
+    firm = "c2" not in settings and not _needs_freedom(tagger, corpus, options)
+    return _adapted(tagger, corpus, firm, **options)
+
+
+def _needs_freedom(tagger: Tagger, corpus: Corpus, options: dict[str, Any]) -> bool:
+    """Whether each half of the data tags the other clearly better without the firm penalty.
+
+    That is so where the data has other conventions than the model's. Where it has not, the quirks
+    of a few documents should not undo what was learnt from many.
+    """
+    first = replace(tagger, predictor=Single(tagger.predictor.members[0].unedited()))
+    by = "document" if len(corpus.documents) > 1 else "sentence"
+    halves = [corpus.take(slice(start, None, 2), by) for start in (0, 1)]
+    if not all(half.labels is not None and half.labels.known.any() for half in halves):
+        return False
+    totals = {True: Counts(), False: Counts()}
+    for firm, (taught, held_out) in product(totals, permutations(halves)):
+        scores = compare(held_out, _adapted(first, taught, firm, **options).predict(held_out))
+        by_type = [counts for counts in scores.entities.exact_by_type.values() if counts.gold]
+        totals[firm] += scores.not_o if tagger.scheme is Scheme.PLAIN else sum(by_type, Counts())
+    return totals[False].f1 > totals[True].f1 + _CLEAR_GAIN
+
+
+def _adapted(
+    tagger: Tagger,
+    corpus: Corpus,
+    firm: bool,
+    chosen: Settings,
+    seed: int,
+    threads: int | None,
+    progress: Progress,
+) -> Tagger:
+    members = tagger.predictor.members
     given = labels_to_learn(corpus, Scheme.IOB2 if tagger.scheme is Scheme.PLAIN else tagger.scheme)
     if (given.scheme is Scheme.PLAIN) != (tagger.scheme is Scheme.PLAIN):
         raise InputError(
@@ -73,6 +121,13 @@ def adapt(
         sequence_type=kind,
         progress=progress,
     )
+    factors = np.ones(len(store.vocabulary), np.float32)
+    # A new type has everything to learn, and so does a model that has no words to remember by.
+    if firm and len(labels.names) == len(old):
+        classes, class_of = store.vocabulary.classes()
+        if (is_word := np.isin(classes, _WORD_CLASSES)[class_of]).any():
+            chosen, factors[is_word] = replace(chosen, c2=_FIRM_C2), _WORD_FACTOR
+            store = _with_values_times(store, factors)
     labels = _with_standing_answers(labels, corpus, tagger)
     # A sequence counts if it is of the model's type, and something is known of it.
     counted = np.zeros(corpus.token_count, bool)
@@ -96,13 +151,17 @@ def adapt(
     def job(number: int) -> Job:
         model = bases[number][1].unedited()
         start = carried_over(model, (tagger.vocabulary, old), (store.vocabulary, labels.names))
+        start = _with_weights_times(start, np.reciprocal(factors))
         edges = np.isin(np.arange(start.features), start.edge_features())
         own = derive_seed(seed, number)
         return replace(whole, start=start, anchored=True, edge_features=edges, seed=own)
 
     task = Task(whole, labels.names, threads=threads, progress=progress)
     fits = task.fit_all(len(bases), job)
-    trained = {base: fit.model for (base, _), fit in zip(bases, fits, strict=True)}
+    trained = {
+        base: _with_weights_times(fit.model, factors)
+        for (base, _), fit in zip(bases, fits, strict=True)
+    }
     adapted = [
         reduce(lambda model, edit: model.edited(*edit), member.edits, trained[member.base_id])
         for member in members
@@ -119,6 +178,19 @@ def adapt(
         predictor=predictor,
         training=tagger.training | {"adapted": [*tagger.training.get("adapted", []), step]},
     )
+
+
+def _with_values_times(store: _core.Store, factors: NDArray[np.float32]) -> _core.Store:
+    arrays = store.arrays()
+    values = arrays["bundle_values"] if len(arrays["bundle_values"]) else 1
+    scaled = {"bundle_values": values * factors[arrays["bundle_features"]]}
+    return _core.Store(store.vocabulary, arrays | scaled)
+
+
+def _with_weights_times(model: _core.Model, factors: NDArray[np.float32]) -> _core.Model:
+    with_edges = model.edge_features()
+    edges = model.edges() * factors[with_edges, None, None]
+    return _core.Model(model.state() * factors[:, None], model.transitions(), with_edges, edges)
 
 
 def respelled(tagger: Tagger, types: Iterable[str]) -> Tagger:
