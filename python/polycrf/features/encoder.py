@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from polycrf.checks import needing_extra
 from polycrf.errors import InputError
 from polycrf.features.description import storable
 from polycrf.features.extraction import Extraction
@@ -144,9 +145,9 @@ def _evened(vectors: NDArray[np.float32]) -> NDArray[np.float16]:
 
 @lru_cache(2)
 def _network(name: str, layers: int | None) -> _Network:
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError("an encoder needs more packages: pip install 'polycrf[encoder]'")
-    from transformers.utils import logging
+    with needing_extra("encoder", "an encoder"):
+        import_module("torch")
+        from transformers.utils import logging
 
     # Otherwise it lists every weight of the layers that are left out.
     verbosity: Any = logging.get_verbosity()

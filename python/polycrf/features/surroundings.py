@@ -17,6 +17,7 @@ from polycrf.features.description import storable
 from polycrf.features.extraction import Extraction
 from polycrf.features.lexicon import Case
 from polycrf.features.profiles import KINDS, Profiles, UsesTables
+from polycrf.text.tokens import code_points
 
 _PEOPLE = ("from", "to", "cc", "bcc", "reply-to")
 _DOMAIN = re.compile(r"(?:@| at (?=\w+\.\w))[\w.-]+")
@@ -180,7 +181,7 @@ def _gaps(corpus: Corpus) -> NDArray[np.int64]:
         [document.text for document in corpus.documents],
         corpus.sequences["document"],
     )
-    characters = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
+    characters = code_points("".join(texts))
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     starts = corpus.starts + np.repeat(np.cumsum(lengths) - lengths, lengths_of(documents))
     later = np.searchsorted(starts, np.flatnonzero(characters == ord("\n")))
