@@ -16,7 +16,7 @@ use crate::store::Sparse;
 /// The most vectors of one row that are summed in registers at a time.
 const PANEL: usize = 4;
 /// How many entries ahead a source row is fetched into the cache.
-const LOOKAHEAD: usize = 24;
+const LOOKAHEAD: usize = 64;
 
 /// How many floats the kernels read for a row of `width`. Those past `width` mean nothing.
 pub fn padded(width: usize) -> usize {
