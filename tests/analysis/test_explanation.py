@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 import polycrf
 from polycrf import _core
 from polycrf.analysis import confident_errors, explain, strongest_features
-from polycrf.crf import SpanQuery
+from polycrf.crf import SpanQuery, Targets
 from polycrf.features import WordFunction
 
 WORDS = st.sampled_from(["Ask", "Maria", "greg", "at", "Lisbon", "the", "$5_a", "Inc", ",", "é"])
@@ -65,12 +66,37 @@ def test_the_runner_up_is_on_the_best_path_with_another_label(trained):
         assert sum(reason.lead for reason in each.reasons(2)) == pytest.approx(each.margin)
 
 
+@pytest.mark.parametrize("kind", ["ready", "edges"])
+def test_margins_are_those_of_decoding_the_whole_text(trained, dev, kind):
+    tagger, text = trained(kind), dev.take(range(3), "sentence")
+    request, (model,) = tagger.request(text), tagger.predictor.members
+    best, count = tagger.predictor.predict(request).path, len(tagger.labels)
+    score = engine_score(model, request.store, best)
+    for token, each in enumerate(explain(tagger, text).decisions):
+        sets = np.stack([np.ones(count, bool), np.arange(count) != best[token]])
+        others = Targets(count, count + (np.arange(len(best)) == token), sets)
+        allowed = replace(request.constraints, tokens=others)
+        rival = _core.best_paths([model], request.store, allowed)[0]
+        assert each.runner_up == tagger.labels[rival[token]]
+        behind = score - engine_score(model, request.store, rival)
+        assert each.margin == pytest.approx(behind, abs=5e-3)
+
+
 def test_a_class_is_one_reason(tagger):
     maria = explain(tagger, "Maria").decisions[0]
     trigrams = [factor.lead for factor in maria.factors if factor.name.startswith("N3(")]
     reasons = {reason.name: reason.lead for reason in maria.reasons()}
     assert reasons["N3, 3 features"] == pytest.approx(sum(trigrams))
     assert "PROPER-NAME" in reasons
+
+
+def test_a_vector_is_one_factor(trained):
+    tagger, text = trained("ready"), polycrf.Corpus.from_sentences([["Maria"]])
+    maria, weights = explain(tagger, text).decisions[0], polycrf.weights_of(tagger)
+    vector = [f for f in tagger.request(text).store.features(0, 1)[0] if f[0].startswith("VECTOR")]
+    (factor,) = (each for each in maria.factors if each.name.startswith("VECTOR"))
+    assert factor.name == f"VECTOR, {len(vector)} features"
+    assert factor.score == pytest.approx(sum(x * weights[name, maria.label] for name, x in vector))
 
 
 def test_votes_are_the_members_labels(trained, dev):

@@ -7,10 +7,12 @@ against its rival: the best path on which the token has another label.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import fsum
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polycrf import _core
 from polycrf.analysis.mistakes import gold_labels
@@ -28,6 +30,9 @@ from polycrf.text.building import build_corpus
 from polycrf.text.printing import aligned, visible
 
 MAX_TOKENS = 2000
+_TOKENS_KEPT = 64
+_MOST_LISTED = 32
+"""A class with more features than this on a token, as a word vector has, is one factor."""
 
 
 class Factor(NamedTuple):
@@ -182,68 +187,94 @@ class _Graph:
     def __init__(self, weights: Weights, request: Request, path: Integers) -> None:
         self._weights, self._model, self._path = weights, weights.model(), path
         self._store, self._constraints = request.store, request.constraints or Constraints()
-        self._starts = set(request.store.offsets.tolist())
+        self._offsets = request.store.offsets
+        self._starts = set(self._offsets.tolist())
         self._classes, self._class_of = weights.vocabulary.classes()
         self._edge_of = np.full(len(weights.vocabulary), -1)
         self._edge_of[weights.edge_features] = np.arange(len(weights.edge_features))
+        # A token's neighbours ask for its sequence and its features again.
+        self._sequence = lru_cache(1)(lambda at: _core.take_sequences(request.store, [at]))
+        self._features = lru_cache(_TOKENS_KEPT)(self._read_features)
 
     def rival(self, token: int, allowed: Mask) -> Integers:
-        """The best path on which `token` has an `allowed` label."""
-        path, count = self._path, len(allowed)
-        ids = np.full(len(path), count)
-        ids[token] = count + 1
+        """The best path on which `token` has an `allowed` label. Only its sequence is decoded."""
+        sequence, count = int(self._offsets.searchsorted(token, "right")) - 1, len(allowed)
+        start, end = self._offsets[sequence : sequence + 2]
+        path, ids = self._path[start:end], count + (np.arange(start, end) == token)
         targets = Targets(count, ids, np.stack([np.ones(count, bool), allowed]))
-        best = _core.best_paths(
-            [self._model], self._store, replace(self._constraints, tokens=targets), 1
-        )[0]
+        constraints = replace(self._constraints, tokens=targets)
+        best = _core.best_paths([self._model], self._sequence(sequence), constraints, 1)[0]
         # A vote may differ from the members' mean elsewhere too: only this stretch is the rival's.
-        stretches = np.cumsum(best == path)
-        return np.where(stretches == stretches[token], best, path)
+        stretches, rival = np.cumsum(best == path), self._path.copy()
+        rival[start:end] = np.where(stretches == stretches[token - start], best, path)
+        return rival
 
     def factors(self, token: int, rival: Integers) -> list[Factor]:
         """The token's features, and the transition into it."""
-        weights, labels = self._weights, [self._path[token], rival[token]]
+        names, values, rows = self._features(token)
+        scores, classes = self._state_scores(token, rival), self._class_of[rows]
+        sizes, factors = np.bincount(classes), []
+        for at in np.flatnonzero(sizes[classes] <= _MOST_LISTED).tolist():
+            own, other = scores[:, at].tolist()
+            group = self._classes[classes[at]]
+            factors.append(Factor("feature", names[at], own, other, float(values[at]), group))
+        for number in np.flatnonzero(sizes > _MOST_LISTED).tolist():
+            own, other = scores[:, classes == number].sum(axis=1).tolist()
+            name = f"{self._classes[number]}, {sizes[number]} features"
+            factors.append(Factor("feature", name, own, other))
+        return factors + self._transitions(token, rival)
+
+    def further(self, token: int, rival: Integers) -> list[Factor]:
+        """The transition out of the token, and the sum of all else that differs."""
+        changed = np.flatnonzero(self._path != rival).tolist()
+        onward, rest = [], []
+        for other in sorted({*changed, changed[-1] + 1} - {token, len(rival)}):
+            if other in changed:
+                sums = self._state_scores(other, rival).sum(axis=1)
+                rest.append(Factor("sum", "features", *sums.tolist()))
+            for factor in self._transitions(other, rival):
+                if other == token + 1:
+                    group = factor.group and f"then {factor.group}"
+                    onward.append(factor._replace(name=f"then {factor.name}", group=group))
+                else:
+                    rest.append(factor)
+        rest = [factor for factor in rest if factor.lead]
+        return [*onward, _summed("neighbours that would change too", rest)] if rest else onward
+
+    def _read_features(self, token: int) -> tuple[list[str], NDArray[np.float64], Integers]:
+        """The names, values and numbers of a token's features."""
         features = self._store.features(token, token + 1)[0]
-        rows = np.array([weights.vocabulary.find(name) for name, _ in features], np.intp)
-        groups = [self._classes[number] for number in self._class_of[rows].tolist()]
-        factors = [
-            Factor("feature", name, value * own, value * other, value, group)
-            for (name, value), (own, other), group in zip(
-                features, weights.state[rows][:, labels].tolist(), groups, strict=True
-            )
-        ]
+        names, values = [name for name, _ in features], np.array([value for _, value in features])
+        return names, values, np.array(list(map(self._weights.vocabulary.find, names)), np.intp)
+
+    def _state_scores(self, token: int, rival: Integers) -> NDArray[np.float64]:
+        """`[2, feature]`: what each of the token's features adds to the path, and to the rival."""
+        _, values, rows = self._features(token)
+        return values * self._weights.state[rows][:, [self._path[token], rival[token]]].T
+
+    def _transitions(self, token: int, rival: Integers) -> list[Factor]:
+        """The transition into the token, and its features' own weights for that."""
         if token in self._starts:
-            return factors
-        pairs = [self._path[token - 1], rival[token - 1]], labels
+            return []
+        weights, (names, values, rows) = self._weights, self._features(token)
+        pairs = [self._path[token - 1], rival[token - 1]], [self._path[token], rival[token]]
         into, instead = (
             transition_name(weights.labels[a], weights.labels[b])
             for a, b in zip(*pairs, strict=True)
         )
         own, other = weights.transitions[pairs].tolist()
-        factors.append(Factor("transition", f"{into}, not {instead}", own, other))
+        factors = [Factor("transition", f"{into}, not {instead}", own, other)]
         for at in np.flatnonzero(self._edge_of[rows] >= 0).tolist():
-            name, value = features[at]
-            own, other = (value * weights.edges[self._edge_of[rows[at]]][pairs]).tolist()
-            name, group = f"{name} with {into}", f"{groups[at]} with {into}"
+            value, row = float(values[at]), rows[at]
+            own, other = (value * weights.edges[self._edge_of[row]][pairs]).tolist()
+            group = f"{self._classes[self._class_of[row]]} with {into}"
+            name = f"{names[at]} with {into}"
             factors.append(Factor("transition feature", name, own, other, value, group))
         return factors
 
-    def further(self, token: int, rival: Integers) -> list[Factor]:
-        """The transition out of the token, and the sum of all else that differs."""
-        changed = np.flatnonzero(self._path != rival)
-        onward, rest = [], []
-        for other in {*changed.tolist(), changed[-1] + 1} - {token, len(rival)}:
-            for factor in self.factors(other, rival):
-                if other == token + 1 and factor.kind != "feature":
-                    group = factor.group and f"then {factor.group}"
-                    onward.append(factor._replace(name=f"then {factor.name}", group=group))
-                elif factor.lead:
-                    rest.append(factor)
-        return [*onward, _summed("neighbours that would change too", rest)] if rest else onward
-
 
 def by_class(factors: Iterable[Factor]) -> list[Factor]:
-    """The factors that take a side, largest first. A class's, such as a vector's, become one."""
+    """The factors that take a side, largest first. Those of one class become one."""
     groups: dict[str, list[Factor]] = {}
     for factor in factors:
         if factor.lead:
