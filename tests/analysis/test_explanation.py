@@ -163,4 +163,7 @@ def test_the_command(run, tagger, tmp_path, examples):
     assert run("explain", "-", "--model", model, stdin="Ask Maria").stdout.startswith("Ask [")
     assert "PER]" in run("explain", "ask", "Maria", "Lopez").stdout
     assert "takes TEXT or --data" in run("explain", "--model", model).stderr
+    ignored = run("explain", "--show", "features", "--label", "B-PER", "--model", model)
+    assert "--label is for --show weights" in ignored.stderr
+    assert "give --data" in run("explain", examples / "test.conll", "--model", model).stderr
     assert "not a pool" in run("explain", "--show", "pool", "--model", model).stderr

@@ -82,3 +82,8 @@ def test_characters_with_and_without_trimming(evaluate):
 def test_two_files_of_predictions(evaluate, tmp_path):
     result = evaluate(GOLD, DOCUMENT, "--against", tmp_path / "gold")
     assert "Entity F1 50.00 against 100.00: -50.00" in result.stdout
+
+
+def test_a_type_that_gold_lacks_is_named(evaluate):
+    assert "Gold has no ORG" in evaluate(GOLD, GOLD.replace("LOC", "ORG")).stderr
+    assert evaluate(GOLD, GOLD).stderr == ""

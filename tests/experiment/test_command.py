@@ -53,6 +53,8 @@ def test_a_test_corpus_scores_as_train_and_evaluate_do(run):
         ("experiment report .", "not an experiment"),
         ("experiment report out --on out-of-bag", "out of its bag"),
         ("experiment report out --on train --corpus test.conll", "either"),
+        ("experiment plot out --kind kappa -o a.png", "out: this has one member"),
+        ("experiment plot out out --kind confusion -o a.png", "of one experiment"),
         ("experiment export out -o model --fold 3", "only 2"),
         ("experiment export out -o out/plan", "outside the experiment"),
         ("tag test.conll --model out/fold-01/all.model", "experiment export"),
@@ -73,4 +75,25 @@ def test_two_experiments_are_compared(run):
     fields = json.loads(run(*asked, "--json").stdout)
     assert fields["against"]["entity"]["first"] == pytest.approx(fields["entity"]["f1"])
     assert fields["against"]["entity"]["low"] > 0
-    assert "McNemar" in run(*asked).stdout
+    printed = run(*asked).stdout
+    assert "good against poor" in printed
+    assert "McNemar" in printed
+
+
+def test_best_paths_do_not_pretend_to_vote_again(run):
+    command = "experiment run train.conll -o out --folds 2 --features report --ensemble nbest"
+    assert run(*command.split()).exit_code == 0
+    assert "cannot vote again" in run("experiment", "report", "out", "--vote", "majority").stderr
+
+
+def test_ctrl_c_says_how_to_go_on(run, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    command = "experiment run train.conll -o out --folds 2 --features report"
+    with monkeypatch.context() as patch:
+        patch.setattr("polycrf.experiment.jobs.grow", interrupt)
+        stopped = run(*command.split())
+    assert stopped.exit_code
+    assert "the same command goes on" in stopped.stderr
+    assert run(*command.split()).stdout.startswith("One CRF")

@@ -5,7 +5,7 @@ import json
 import click
 
 from polycrf.cli.options import DATA, MODEL, input_options
-from polycrf.cli.terminal import printable
+from polycrf.cli.terminal import printable, say
 from polycrf.evaluation import compare, compare_characters, contest
 from polycrf.predictions import read_predictions
 from polycrf.reading import Choices, read
@@ -69,3 +69,6 @@ def command(
         tests = contest(gold, predicted.labels, read_predictions(against, gold).labels)
         fields, text = fields | {"against": tests.to_dict()}, f"{text}\n\n{tests}"
     click.echo(json.dumps(fields, indent=2) if as_json else printable(text))
+    types = fields["entity"]["types"]
+    if absent := [name for name, counts in types.items() if not counts["gold"]]:
+        say(f"Gold has no {', '.join(absent)}, so the totals count each one predicted as wrong.")

@@ -10,10 +10,11 @@ from typing import Any
 import click
 
 from polycrf.cli.options import DATA, first_by_default, input_options
-from polycrf.cli.terminal import printable, progress_bar, say
+from polycrf.cli.terminal import printable, progress_bar, resumable, say
 from polycrf.cli.training_options import training_options
 from polycrf.corpus import Corpus
 from polycrf.ensemble.registry import kinds
+from polycrf.evaluation.scores import DEFAULT_METRIC, METRICS
 from polycrf.experiment import (
     PARTS,
     AllData,
@@ -69,7 +70,7 @@ def run(
     # Dask logs a traceback for a lost scheduler, on top of the error that it raises.
     logging.getLogger("distributed.client").disabled = True
     cluster = nullcontext() if scheduler is None else dask_executor(scheduler)
-    with cluster as executor, progress_bar() as progress:
+    with resumable(), cluster as executor, progress_bar() as progress:
         reading["progress"] = progress
         experiment = run_experiment(
             read(paths, **reading),
@@ -83,6 +84,8 @@ def run(
     say(f"The experiment in {output} is finished, after {time.monotonic() - started:.1f} s")
     if experiment.split.tests.any():
         click.echo(printable(str(experiment.report())))
+    else:
+        say("It has no test part: experiment report scores it out of bag, or on a --corpus")
 
 
 def _folds(text: str, by: str | None, stratify: bool) -> Folds:
@@ -146,12 +149,15 @@ def report(
         scores = experiment.report(vote, on=on, members=per_member)
         curves = experiment.growth(vote, on=on) if growth else None
         tests = experiment.against(Experiment(against), vote) if against else None
-    more = {name: own for name, own in (("growth", curves), ("against", tests)) if own}
     if as_json:
-        fields = scores.to_dict() | {name: own.to_dict() for name, own in more.items()}
+        more = ("growth", curves), ("against", tests)
+        fields = scores.to_dict() | {name: own.to_dict() for name, own in more if own}
         click.echo(json.dumps(fields, indent=2))
     else:
-        click.echo(printable("\n\n".join([scores.text(per_fold), *map(str, more.values())])))
+        parts = [scores.text(per_fold), *([str(curves)] if curves else [])]
+        if tests:
+            parts.append(f"{folder} against {against}, with all test parts as one:\n{tests}")
+        click.echo(printable("\n\n".join(parts)))
 
 
 @command.command()
@@ -174,7 +180,7 @@ def export(folder: str, output: str, fold: int) -> None:
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf.")
 @click.option("--kind", **first_by_default(["growth", "kappa", "confusion"]))
 @click.option("--vote", "votes", metavar="NAME", multiple=True, help="Repeat it to compare votes.")
-@click.option("--metric", **first_by_default(["not_o_f1", "entity_f1", "accuracy"]))
+@click.option("--metric", **first_by_default(dict.fromkeys([DEFAULT_METRIC, *METRICS])))
 @click.option("--on", type=click.Choice(PARTS, False), help="[default: test]")
 def plot(folders: tuple[str, ...], output: str, **options: Any) -> None:
     """Draw score against ensemble size, accuracy against kappa, or the confusion matrix."""
@@ -184,3 +190,4 @@ def plot(folders: tuple[str, ...], output: str, **options: Any) -> None:
     with progress_bar() as progress:
         experiments = [Experiment(folder, progress=progress) for folder in folders]
         plots.save(plots.experiment_plot(experiments, **options), output)
+    say(f"Wrote {output}")

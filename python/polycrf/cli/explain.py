@@ -1,6 +1,7 @@
 """`polycrf explain`."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from polycrf import analysis
 from polycrf.analysis import plots
 from polycrf.analysis.similarity import METRICS
 from polycrf.cli.options import DATA, MODEL, first_by_default, input_options
-from polycrf.cli.terminal import printable
+from polycrf.cli.terminal import printable, say
 from polycrf.corpus import Corpus
 from polycrf.ensemble import Pooled
 from polycrf.errors import InputError
@@ -84,6 +85,14 @@ def _pool(asked: Asked) -> Shown:
     return pool, pool.describe(), lambda: plots.pool_weights(pool.weights)
 
 
+# The options that only some views use, and those views.
+_VIEWS_OF = {
+    "sentence": ("decisions",),
+    "top": ("decisions", "features", "errors"),
+    "metric": ("usage", "clusters"),
+    "label": ("weights",),
+    "plot": ("decisions", "errors", "usage", "clusters", "weights", "pool"),
+}
 # What each view shows, and the inputs that it can take.
 _VIEWS: dict[str, tuple[Callable[[Asked], Shown], set[str]]] = {
     "decisions": (_decisions, {"TEXT", "--data"}),
@@ -101,7 +110,13 @@ _VIEWS: dict[str, tuple[Callable[[Asked], Shown], set[str]]] = {
 @click.option("--model", type=MODEL, help="[default: the ready English model]")
 @click.option("--data", type=DATA, metavar="DATA", help="A corpus, in place of TEXT.")
 @click.option("--sentence", type=click.IntRange(1), metavar="N", help="Only this one, from 1.")
-@click.option("--show", type=click.Choice(list(_VIEWS), False), default="decisions", metavar="VIEW")
+@click.option(
+    "--show",
+    type=click.Choice(list(_VIEWS), False),
+    default="decisions",
+    metavar="VIEW",
+    help="[default: decisions]",
+)
 @click.option("--top", type=click.IntRange(1), metavar="N", help="How many features or errors.")
 @click.option("--metric", **first_by_default(METRICS))
 @click.option("--label", metavar="LABEL", help="Of weights: B-PER, or a transition O,B-PER.")
@@ -135,9 +150,13 @@ def command(
     if len(given) != bool(takes) or not given <= takes:
         wanted = " or ".join(sorted(takes, reverse=True)) or "neither TEXT nor --data"
         raise click.UsageError(f"--show {show} takes {wanted}.")
+    if len(words) == 1 and "." in words[0] and os.path.isfile(words[0]):
+        say(f"Explaining the text {words[0]!r}. For what is in that file, give --data.")
+    source_of = click.get_current_context().get_parameter_source
+    for name, views in _VIEWS_OF.items():
+        if show not in views and source_of(name) is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--{name} is for --show {', '.join(views)}; not for {show}.")
     if plot is not None:
-        if show == "features":
-            raise click.UsageError("--show features has no plot.")
         check_distinct(plot, filter(None, (model, data)))
         plots.check_plot_file(plot)
     tagger = load(model)

@@ -1,6 +1,7 @@
 """`polycrf select`."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,10 @@ import click
 
 from polycrf.analysis import plots, select
 from polycrf.analysis.selection import DEFAULT_CANDIDATES, DEFAULT_FOLDS, METHODS
-from polycrf.analysis.selection.trials import METRICS
 from polycrf.cli.options import DATA, first_by_default, input_options
-from polycrf.cli.terminal import printable, progress_bar, say
+from polycrf.cli.terminal import printable, progress_bar, resumable, say
 from polycrf.cli.training_options import crf_options, listed_names
+from polycrf.evaluation.scores import DEFAULT_METRIC, METRICS
 from polycrf.files import check_writable
 from polycrf.reading import Choices, read
 from polycrf.writing import check_distinct
@@ -27,7 +28,7 @@ _OF_METHODS = ("steps", "patience", "runs", "instances", "alternate")
 @click.option("-o", "--output", metavar="FILE", help="Write the set for train --features.")
 @click.option("--checkpoint", metavar="FILE", help="To resume from.  [default: beside -o]")
 @click.option("--method", **first_by_default(METHODS))
-@click.option("--metric", **first_by_default(METRICS))
+@click.option("--metric", **first_by_default(dict.fromkeys([DEFAULT_METRIC, *METRICS])))
 @click.option("--classes", metavar="NAMES", help="The candidates.  [default: all]")
 @click.option("--weights", metavar="NAMES", help="Only light, middle or heavy classes.")
 @click.option("--steps", type=int, metavar="N", help="Stop after N classes.")
@@ -62,7 +63,7 @@ def command(
     given |= {name: listed_names(given[name]) for name in ("classes", "weights") if name in given}
     given["checkpoint"] = checkpoint or (output and f"{output}.checkpoint")
     _check_outputs(output, plot, checkpoint, (*paths, dev) if dev else paths)
-    with progress_bar() as progress:
+    with resumable() if given["checkpoint"] else nullcontext(), progress_bar() as progress:
         reading["progress"] = progress
         corpus, held_out = read(paths, **reading), read(dev, **reading) if dev else None
         found = select(corpus, held_out, method=kind(**own), progress=progress, **given, **training)

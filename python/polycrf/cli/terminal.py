@@ -24,6 +24,16 @@ def show_warning(message: Warning | str, *_place: object, **_options: object) ->
 
 
 @contextmanager
+def resumable() -> Iterator[None]:
+    """On Ctrl-C in the block, says that the work so far is not lost."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("\nWhat has finished is kept, and the same command goes on from there.")
+        raise
+
+
+@contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal; elsewhere a line every few seconds."""
     with (_bar if sys.stderr.isatty() else _lines)() as show:

@@ -18,6 +18,7 @@ from polycrf.crf import Predictor, Single, Targets, Task
 from polycrf.crf.training import Mask
 from polycrf.errors import InputError
 from polycrf.progress import Progress, silent
+from polycrf.text.printing import aligned
 
 MAX_PRIOR = 1e12
 
@@ -75,9 +76,8 @@ class Pooled(Single):
         return {"kind": "pool", **self.facts}
 
     def __str__(self) -> str:
-        width = max(map(len, ["Expert", *self.weights]))
-        lines = [f"{'Expert':{width}}  Weight"]
-        lines += [f"{name:{width}}  {weight:6.3f}" for name, weight in self.weights.items()]
+        rows = [(name, f"{weight:.3f}") for name, weight in self.weights.items()]
+        lines = [aligned([("Expert", "Weight"), *rows], "<>")]
         if split := self.decomposition:
             lines.append(
                 f"Loss on {self.facts['judged_on']} data {split.loss:,.1f}"

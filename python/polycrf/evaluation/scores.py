@@ -1,6 +1,7 @@
 """Scoring predicted labels against a corpus."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,17 @@ from polycrf.errors import InputError
 from polycrf.evaluation.confusion import ConfusionMatrix
 from polycrf.evaluation.counts import Counts, table
 from polycrf.evaluation.entities import Entities, EntityScores
+
+METRICS = {"entity_f1": "Entity F1", "not_o_f1": "Not-O F1", "accuracy": "Accuracy"}
+"""The single figures that reports, plots and feature selection go by, and their titles."""
+DEFAULT_METRIC = "not_o_f1"
+
+
+def checked_metric(metric: str) -> str:
+    """`metric`, if it is one of `METRICS`."""
+    if metric not in list(METRICS):
+        raise InputError(f"there is no metric {metric!r}; choose {', '.join(METRICS)}")
+    return metric
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +50,10 @@ class Scores:
     def accuracy(self) -> float:
         """The share of tokens with the right label."""
         return self.confusion.accuracy
+
+    def value(self, metric: str) -> float:
+        """One of `METRICS`."""
+        return float(attrgetter(checked_metric(metric).replace("_f1", ".f1"))(self))
 
     def to_dict(self) -> dict[str, Any]:
         """The scores as JSON values, each share from 0 to 1."""

@@ -292,8 +292,18 @@ def _difference(there: dict[str, Any], here: dict[str, Any]) -> str | None:
             continue
         if name in _DIGESTS:
             return f"with other {name}"
-        if isinstance(old, dict) and isinstance(new, dict):
+        if isinstance(old, dict) and isinstance(new, dict) and old.get("kind") == new.get("kind"):
             return _difference(old, new)
-        old, new = (value.get("kind") if isinstance(value, dict) else value for value in (old, new))
-        return f"{name}: {json.dumps(old)} there, {json.dumps(new)} here"
+        return f"{name}: {_in_words(old)} there, {_in_words(new)} here"
     return None
+
+
+def _in_words(value: Any) -> str:
+    """A setting much as an option would give it, such as "classes:share=0.5"."""
+    if isinstance(value, list):
+        return " and ".join(map(_in_words, value)) or "none"
+    if not isinstance(value, dict):
+        return "none" if value is None else value if isinstance(value, str) else json.dumps(value)
+    given = {name: own for name, own in value.items() if name != "kind" and own not in (None, [])}
+    fields = ",".join(f"{name}={_in_words(own)}" for name, own in given.items())
+    return f"{value.get('kind')}:{fields}".removesuffix(":")

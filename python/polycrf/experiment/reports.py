@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from polycrf.ensemble.growth import Curve
 from polycrf.errors import InputError
 from polycrf.evaluation import ConfusionMatrix, Counts, Scores
+from polycrf.evaluation.scores import DEFAULT_METRIC, METRICS, checked_metric
 from polycrf.text.printing import aligned
-
-METRICS = {"entity_f1": "Entity F1", "not_o_f1": "Not-O F1", "accuracy": "Accuracy"}
 
 # For each measure of a label, whether a fold's counts define it.
 _DEFINED: dict[str, Callable[[Counts], int]] = {
@@ -52,21 +51,21 @@ class Report:
     folds: list[Scores]
     members: list[list[Scores]] | None = None
 
-    def values(self, metric: str = "not_o_f1") -> NDArray[np.float64]:
+    def values(self, metric: str = DEFAULT_METRIC) -> NDArray[np.float64]:
         """Each fold's "entity_f1", "not_o_f1" or "accuracy"."""
         return _values(self.folds, metric)
 
-    def spread(self, metric: str = "not_o_f1") -> Spread:
+    def spread(self, metric: str = DEFAULT_METRIC) -> Spread:
         """The mean and deviation of `values`."""
         return Spread.of(self.values(metric))
 
-    def member_values(self, metric: str = "not_o_f1") -> list[NDArray[np.float64]]:
+    def member_values(self, metric: str = DEFAULT_METRIC) -> list[NDArray[np.float64]]:
         """For each fold, each member's score on its own."""
         if self.members is None:
             raise InputError("the members were not scored: ask for report(members=True)")
         return [_values(fold, metric) for fold in self.members]
 
-    def mean_member(self, metric: str = "not_o_f1") -> Spread:
+    def mean_member(self, metric: str = DEFAULT_METRIC) -> Spread:
         """The spread over the folds of their members' mean."""
         return Spread.of(fold.mean() for fold in self.member_values(metric))
 
@@ -115,7 +114,7 @@ class Report:
             scored = [(f"Fold {number}", fold)] if per_fold or members else []
             scored += [(f"  member {at}", one) for at, one in enumerate(members, start=1)]
             rows += [
-                [name, *(str(Spread.of(_values([one], metric))) for metric in metrics)]
+                [name, *(str(Spread(one.value(metric), None)) for metric in metrics)]
                 for name, one in scored
             ]
         if self.members:
@@ -142,12 +141,13 @@ class GrowthReport:
         """The numbers of members."""
         return max((curve.sizes for curve in self.curves), key=len)
 
-    def values(self, metric: str = "not_o_f1") -> NDArray[np.float64]:
+    def values(self, metric: str = DEFAULT_METRIC) -> NDArray[np.float64]:
         """`[fold, size]` scores. A fold with fewer members than another keeps its last score."""
-        rows, width = [curve.to_dict()[_known(metric)] for curve in self.curves], len(self.sizes)
+        rows = [curve.to_dict()[checked_metric(metric)] for curve in self.curves]
+        width = len(self.sizes)
         return np.array([np.pad(row, (0, width - len(row)), "edge") for row in rows])
 
-    def spread(self, metric: str = "not_o_f1") -> list[Spread]:
+    def spread(self, metric: str = DEFAULT_METRIC) -> list[Spread]:
         """The mean and deviation over the folds, at each size."""
         return list(map(Spread.of, self.values(metric).T))
 
@@ -174,14 +174,8 @@ class GrowthReport:
         return f"<GrowthReport of {len(self.curves)} fold(s), up to {self.sizes[-1]:,} members>"
 
 
-def _known(metric: str) -> str:
-    if metric not in METRICS:
-        raise InputError(f"there is no metric {metric!r}; choose {', '.join(METRICS)}")
-    return metric
-
-
 def _values(scores: Sequence[Scores], metric: str) -> NDArray[np.float64]:
-    return np.array(list(map(operator.attrgetter(_known(metric).replace("_f1", ".f1")), scores)))
+    return np.array([each.value(metric) for each in scores])
 
 
 def _measures(folds: Sequence[Counts]) -> dict[str, Spread]:

@@ -144,6 +144,8 @@ class Experiment:
             gold = gold.to_scheme(plan.scheme, sitting.gold.ranges("sentence"))
         gold = gold.with_names(list(dict.fromkeys((*plan.labels, *gold.names))))
         ballots = list(sitting.ballots(False))
+        if len(ballots) < 2:
+            raise InputError("this has one member, and diversity is between pairs", self.path)
         return pairwise_diversity(gold.ids, ballots, scored=gold.known, sample=sample)
 
     def predictions(
@@ -197,6 +199,12 @@ class Experiment:
 
     def _vote(self, vote: Vote | str | None) -> Vote:
         if vote is not None:
+            if (self.settings["ensemble"] or {}).get("kind") == "nbest":
+                raise InputError(
+                    "the paths of nbest are not kept, so they cannot vote again: run another"
+                    " experiment with this vote",
+                    self.path,
+                )
             return checked_vote(vote)
         own = self._plan.vote or self._folder.vote(self._plan.places(0)[0])
         return DEFAULT_VOTE if own is None else checked_vote(from_json(own))

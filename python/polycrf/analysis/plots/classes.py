@@ -52,9 +52,8 @@ def selection_curve(selection: Selection) -> "Figure":
                 ("toxic", toxic, RED, "X"),
             ):
                 if own.any():
-                    entries[label] = axes.plot(scores[own], rows[own], marker, color=colour, ms=5)[
-                        0
-                    ]
+                    dots = axes.plot(scores[own], rows[own], marker, color=colour, ms=5)
+                    entries[label] = dots[0]
             entries["all classes"] = axes.axvline(with_all, color="black", ls="--", linewidth=1)
             axes.set_xlabel(f"Held-out {selection.metric} (%)")
             axes.grid()
@@ -63,7 +62,7 @@ def selection_curve(selection: Selection) -> "Figure":
             panels[1].set_xlim(late.min() - margin, late.max() + margin)
             panels[1].set_xlabel("The same, enlarged")
         name_rows(panels[0], names)
-        panels[0].set_ylabel("Class, alone" if alone else "Class, in the order of selection")
+        panels[0].set_ylabel("Class, alone" if alone else "Class, as added")
         legend(figure, ((handle, label) for label, handle in entries.items()))
     return figure
 

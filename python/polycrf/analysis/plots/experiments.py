@@ -11,8 +11,8 @@ from polycrf.ensemble.registry import to_json
 from polycrf.ensemble.tallies import Vote
 from polycrf.errors import InputError
 from polycrf.evaluation import Diversity
+from polycrf.evaluation.scores import DEFAULT_METRIC, METRICS
 from polycrf.experiment import Experiment
-from polycrf.experiment.reports import METRICS
 from polycrf.experiment.results import Target
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def experiment_plot(
     kind: str = "growth",
     *,
     votes: Sequence[Vote | str] = (),
-    metric: str = "not_o_f1",
+    metric: str = DEFAULT_METRIC,
     on: Target = None,
 ) -> "Figure":
     """Draw experiments, each under its folder's name.
@@ -47,14 +47,15 @@ def experiment_plot(
                 own = None if number else member
                 series[label] = Series(growth.sizes, growth.values(metric), own)
         return growth_curves(series, METRICS[metric])
-    if kind == "kappa" and not votes:
+    if kind == "kappa":
+        if votes:
+            raise InputError("kappa compares the members, before any vote: give no vote")
         return kappa_plot({name: _all_pairs(each, on) for name, each in named.items()})
-    if kind == "confusion" and len(listed) == 1 and len(votes) <= 1:
-        return confusion_matrix(listed[0].report(*votes, on=on).confusion)
-    raise InputError(
-        "a plot is of growth; of kappa, which takes no vote; or of the confusion of one"
-        " experiment and vote"
-    )
+    if kind != "confusion":
+        raise InputError(f"there is no plot {kind!r}; choose growth, kappa or confusion")
+    if len(listed) != 1 or len(votes) > 1:
+        raise InputError("a confusion matrix is of one experiment and one vote: draw each apart")
+    return confusion_matrix(listed[0].report(*votes, on=on).confusion)
 
 
 def _vote_name(vote: Vote | str) -> str:

@@ -7,10 +7,11 @@ from polycrf.analysis.selection.checkpoint import Checkpoint
 from polycrf.analysis.selection.methods import Advanced, Alone, Forward, Method, Step, Toxic
 from polycrf.analysis.selection.parts import Cost, Parts
 from polycrf.analysis.selection.result import Selection
-from polycrf.analysis.selection.trials import METRICS, Split, Trials, View, fold_splits
+from polycrf.analysis.selection.trials import Split, Trials, View, fold_splits
 from polycrf.analysis.usage import WEIGHTS, Usage
 from polycrf.corpus import Corpus, Scheme
 from polycrf.errors import InputError
+from polycrf.evaluation.scores import DEFAULT_METRIC, METRICS, checked_metric
 from polycrf.experiment import KByTwo, KFold
 from polycrf.features import Features, Only
 from polycrf.files import StrPath
@@ -36,7 +37,7 @@ def select(
     features: Features = DEFAULT_CANDIDATES,
     method: Method | str = "forward",
     folds: int | KFold | KByTwo | None = None,
-    metric: str = "not_o",
+    metric: str = DEFAULT_METRIC,
     classes: Collection[str] | None = None,
     weights: Collection[str] = WEIGHTS,
     quick: bool = False,
@@ -50,7 +51,7 @@ def select(
         features: the set to choose from.
         method: `Forward()`, `Alone()`, `Toxic()` or `Advanced()`, or its name in lower case.
         folds: without `dev`, a number of folds, 3 by default, or such as `KFold(5, "thread")`.
-        metric: "not_o" or "entity" for that F1, or "accuracy".
+        metric: "not_o_f1", "entity_f1" or "accuracy".
         classes: the candidates; by default all.
         weights: only classes that are "light", "middle" or "heavy", as listed, are candidates.
         quick: stop candidates early. That halves the time, but may miss a round's best class.
@@ -60,15 +61,15 @@ def select(
     """
     if isinstance(method, str):
         method = METHODS[_one_of(method, METHODS, "method")]()
-    metric = _one_of(metric, METRICS, "metric")
+    checked_metric(metric)
     if folds is not None and dev is not None:
         raise InputError("select on dev data or on folds, not on both")
     if not isinstance(folds, KFold | KByTwo):
         folds = KFold(DEFAULT_FOLDS if folds is None else folds)
     finished = Checkpoint(checkpoint)
     prepared = prepare(corpus, features=features, **options)
-    if metric == "entity" and prepared.labels.scheme is Scheme.PLAIN:
-        raise InputError("plain tags have no entities: choose the metric not_o or accuracy")
+    if metric == "entity_f1" and prepared.labels.scheme is Scheme.PLAIN:
+        raise InputError("plain tags have no entities: choose the metric not_o_f1 or accuracy")
     task, usage = prepared.task, Usage.of(prepared.task.job.store)
     pool = _candidates(usage, classes, weights)
     parts = Parts(prepared.features, corpus)
@@ -84,7 +85,7 @@ def select(
     )
     return Selection(
         type(method).__name__.lower(),
-        METRICS[metric][0],
+        METRICS[metric],
         kept,
         verdict.score,
         with_all,

@@ -1,6 +1,6 @@
 """Training on views of one store, and scoring them on held-out data."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -16,16 +16,11 @@ from polycrf.corpus import Corpus, Labels
 from polycrf.corpus.columns import Integers
 from polycrf.crf import Fit, Job, derive_seed, train_each
 from polycrf.crf.training import Mask
-from polycrf.evaluation import Scorer, Scores
+from polycrf.evaluation import Scorer
 from polycrf.experiment import KByTwo, KFold
 from polycrf.features import extract
 from polycrf.tagger import Prepared
 
-METRICS: dict[str, tuple[str, Callable[[Scores], float]]] = {
-    "not_o": ("Not-O F1", lambda scores: scores.not_o.f1),
-    "entity": ("Entity F1", lambda scores: scores.entity.f1),
-    "accuracy": ("Accuracy", lambda scores: scores.accuracy),
-}
 # In a quick selection a candidate trains until its objective falls by under 0.3% in five
 # iterations, and the best three go on to a final.
 _QUICK_DELTA, _QUICK_PERIOD, _QUICK_FINALISTS = 3e-3, 5, 3
@@ -197,7 +192,7 @@ class Trials:
         known = np.flatnonzero(split.gold >= 0)
         right = _core.marginals(model, split.store, constraints, 1)[0][known, split.gold[known]]
         likelihood = np.log(right + 1e-9).sum(dtype=np.float64) / max(len(known), 1)
-        return Outcome(METRICS[self.metric][1](split.scorer.score(predicted)), float(likelihood))
+        return Outcome(split.scorer.score(predicted).value(self.metric), float(likelihood))
 
     @cached_property
     def classes(self) -> tuple[list[str], NDArray[np.uint32]]:
