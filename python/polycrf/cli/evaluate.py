@@ -5,7 +5,7 @@ import json
 import click
 
 from polycrf.cli.options import DATA, MODEL, input_options
-from polycrf.cli.terminal import printable, say
+from polycrf.cli.terminal import printable, progress_bar, say
 from polycrf.evaluation import compare, compare_characters, contest
 from polycrf.predictions import read_predictions
 from polycrf.reading import Choices, read
@@ -51,14 +51,17 @@ def command(
         raise click.UsageError("--trim needs --characters.")
     if against and characters:
         raise click.UsageError("--against tests scores on tokens: leave out --characters.")
-    if model is None:
-        gold = read(gold_path, **reading)
-        predicted = read_predictions(str(predictions), gold)
-    else:
-        tagger = load(model)
-        reading.setdefault("tokenizer", tagger.tokenizer)
-        gold = read(gold_path, **reading)
-        predicted = predictions_for(tagger, gold)
+    with progress_bar() as progress:
+        reading["progress"] = progress
+        if model is None:
+            gold = read(gold_path, **reading)
+            predicted = read_predictions(str(predictions), gold)
+        else:
+            tagger = load(model)
+            reading.setdefault("tokenizer", tagger.tokenizer)
+            gold = read(gold_path, **reading)
+            progress("Tagging", 0, None)
+            predicted = predictions_for(tagger, gold)
     scores = (
         compare_characters(gold.documents, predicted.documents, trim=trim)
         if characters

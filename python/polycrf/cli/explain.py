@@ -12,7 +12,7 @@ from polycrf import analysis
 from polycrf.analysis import plots
 from polycrf.analysis.similarity import METRICS
 from polycrf.cli.options import DATA, MODEL, first_by_default, input_options
-from polycrf.cli.terminal import printable, say
+from polycrf.cli.terminal import printable, progress_bar, say
 from polycrf.corpus import Corpus
 from polycrf.ensemble import Pooled
 from polycrf.errors import InputError
@@ -150,7 +150,8 @@ def command(
     if len(given) != bool(takes) or not given <= takes:
         wanted = " or ".join(sorted(takes, reverse=True)) or "neither TEXT nor --data"
         raise click.UsageError(f"--show {show} takes {wanted}.")
-    if len(words) == 1 and "." in words[0] and os.path.isfile(words[0]):
+    # Path.is_file fails on a text that is too long for a name.
+    if len(words) == 1 and "." in words[0] and os.path.isfile(words[0]):  # noqa: PTH113
         say(f"Explaining the text {words[0]!r}. For what is in that file, give --data.")
     source_of = click.get_current_context().get_parameter_source
     for name, views in _VIEWS_OF.items():
@@ -162,8 +163,11 @@ def command(
     tagger = load(model)
     reading.setdefault("tokenizer", tagger.tokenizer)
     path = "-" if words == ("-",) else data
-    source: str | Corpus = read(path, **reading) if path else " ".join(words)
-    text, values, draw = view(Asked(tagger, source, **options))
+    with progress_bar() as progress:
+        reading["progress"] = progress
+        source: str | Corpus = read(path, **reading) if path else " ".join(words)
+        progress("Explaining", 0, None)
+        text, values, draw = view(Asked(tagger, source, **options))
     if plot is not None and draw is not None:
         plots.save(draw(), plot)
     click.echo(json.dumps(values, indent=2) if as_json else printable(str(text)))

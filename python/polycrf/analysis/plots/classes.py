@@ -134,7 +134,7 @@ def similarity_matrices(by_label: Mapping[str, Distances]) -> "Figure":
             axes.set_axis_off()
         top.supxlabel("Feature class, numbered as below", fontsize=9)
         top.supylabel("Feature class", fontsize=9)
-        label = f"{each.measure} (0 is alike)"
+        label = f"{each.measure}\n(0 is alike)"
         top.colorbar(image, ax=panels, label=label, shrink=min(1, 2 / rows), aspect=30)
         for number, name in enumerate(names):
             column, row = divmod(number, key_rows)
