@@ -42,6 +42,14 @@ CASES = {
     "list with semicolons": "B invite Jo;\nB invite Al;\nB call Bo (today);\nB owner = Jo Lee",
     "prompts": "C >>> import os\nC >>> x = f(1)\nB Fine.",
     "third level": "Q >>> I asked Jo.\nQ >>> x = 1",
+    "base64": f"B See:\nC {'QWx1' * 19}\nC {'Sm8y' * 19}\nC Sm8=\nB Jo",
+    "a name after base64": f"C {'QWx1' * 19}\nB Anna",
+    "a long word": f"B {'Nooo' * 12}\nB {'/' * 50}",
+    "uuencode": f"C begin 644 a.zip\nC M{'2F.@' * 15}\nC #2F.*\nB JO LEE",
+    "shouting": f"B M{'EET JO AT 10' * 5}\nB M{'EET AL AT 11' * 5}",
+    "armour": "B -----BEGIN PGP SIGNED MESSAGE-----\nB Ask Jo.\nC -----BEGIN PGP SIGNATURE-----\n"
+    "C Version: GnuPG v1\nC \nC QWx1\nC =Sm8y\nC -----END PGP SIGNATURE-----\nB Al",
+    "prose between markers": "B -----BEGIN NOTES-----\nB Ask Jo.\nB -----END NOTES-----",
     "traceback": 'C Traceback (most recent call last):\nC   File "x"\nC KeyError: Jo\nB Why?',
 }
 

@@ -72,6 +72,14 @@ _CODE = re.compile(
     r"(?:\n  [^\n]*+)++(?:\n[\w.]*(?:Error|Exception)\b[^\n]*+)?"
     r")"
 )
+# Base64 has digits and both cases, which tells it from a rule or a long word.
+_BASE64_LINE = r"\n[ \t]*+(?=\S*\d)(?=\S*[a-z])(?=\S*[A-Z])[A-Za-z0-9+/]{40,}+={0,2}+[ \r]*+(?=\n)"
+_ENCODED = re.compile(
+    rf"(?:{_BASE64_LINE})++(?:\n[ \t]*+[A-Za-z0-9+/]++==?[ \r]*+(?=\n))?"
+    r"|\nbegin [0-7]{3,4} [^\n]++(?:\nM[ -`]{60}\r?(?=\n))++(?:\n[!-L][!-`]{4,60}+\r?(?=\n))?"
+    r"|\n-----BEGIN (PGP (?!SIGNED)[A-Z ]{1,20}+|CERTIFICATE)-----\r?"
+    r"(?:\n(?:\w++: [^\n]*+|[A-Za-z0-9+/=]*+[ \r]*+(?=\n)))*+\n-----END \1-----\r?"
+)
 _STATEMENTS = re.compile(rf"{_STATEMENT}(?:{_STATEMENT})++")
 _FENCED = re.compile(r"\n {0,3}+```[^\n`]*+(?:\n(?! {0,3}```)[^\n]*+)*+\n {0,3}+```++[ \r]*+")
 # Five words in a row that open a line are prose, unless the line goes on as a statement would.
@@ -152,7 +160,7 @@ def _introductions(lines: str) -> Iterator[tuple[int, int]]:
 
 
 def _code(lines: str) -> Iterator[tuple[int, int]]:
-    for pattern in (_CODE, _STATEMENTS):
+    for pattern in (_CODE, _STATEMENTS, _ENCODED):
         yield from (match.span() for match in pattern.finditer(lines))
     yield from (block.span() for block in _FENCED.finditer(lines) if not _PROSE.search(block[0]))
     for hunk in _HUNK.finditer(lines):
