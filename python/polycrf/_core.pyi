@@ -28,6 +28,7 @@ __all__ = [
     "fit_pool",
     "label_dicts",
     "label_lists",
+    "label_sequence",
     "log_partitions",
     "marginals",
     "n_best_paths",
@@ -172,6 +173,13 @@ def read_sequences(
     """
 
 def label_lists(labels: tuple[str, ...], path: ArrayLike, store: Store) -> list[list[str]]: ...
+def label_sequence(
+    model: Model,
+    vocabulary: Vocabulary,
+    labels: tuple[str, ...],
+    widths: dict[str, int],
+    tokens: Any,
+) -> list[str]: ...
 def label_dicts(
     labels: tuple[str, ...], marginals: ArrayLike, store: Store
 ) -> list[list[dict[str, float]]]: ...

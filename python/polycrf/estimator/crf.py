@@ -153,11 +153,12 @@ class CRF(Parameters):
     ) -> list[str]:
         """The best labels of one sequence."""
         fitted = self._required()
-        if allowed is None and forbidden is None and isinstance(fitted.predictor, Single):
-            # On a few tokens, making a request would take a third of the time.
-            store = _core.read_sequences([xseq], fitted.vocabulary, False, dict(fitted.widths))
-            path = _core.best_paths([fitted.predictor.model], store, None, 1)
-            return _core.label_lists(fitted.labels, path, store)[0]
+        if allowed is None and forbidden is None and isinstance(single := fitted.predictor, Single):
+            # On a few tokens, a request and its arrays would take most of the time.
+            widths = dict(fitted.widths)
+            return _core.label_sequence(
+                single.model, fitted.vocabulary, fitted.labels, widths, xseq
+            )
         return self.predict([xseq], allowed=_alone(allowed), forbidden=forbidden)[0]
 
     def predict_marginals(

@@ -4,8 +4,13 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::arrays::Flat;
-use super::store::Store;
+use super::decode::nanoseconds;
+use super::model::Model;
+use super::sequences::read;
+use super::store::{Store, Vocabulary, names};
+use super::watch::run;
 use crate::error::ensure;
+use crate::model::{Constraints, Scorer, best_paths};
 
 fn by_sequence<'py, T: IntoPyObject<'py>>(
     py: Python<'py>,
@@ -29,6 +34,24 @@ pub fn label_lists<'py>(
 ) -> PyResult<Vec<Bound<'py, PyList>>> {
     ensure!(path.0.len() == store.store.tokens().rows(), "the labels do not fit the tokens");
     by_sequence(labels.py(), store, |token| labels.get_item(path.0[token].into()))
+}
+
+/// The best `labels` for one sequence of `tokens`, in one call and with no array in between.
+#[pyfunction]
+pub fn label_sequence<'py>(
+    model: &Model,
+    vocabulary: &Vocabulary,
+    labels: &Bound<'py, PyTuple>,
+    widths: &Bound<'py, PyDict>,
+    tokens: Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyList>> {
+    let (py, model) = (labels.py(), &model.0);
+    let (store, _) = read([Ok(tokens)], names(Some(vocabulary), false), Some(widths), None)?;
+    let path = run(py, Some(1), nanoseconds(model, &store), |control| {
+        best_paths(&Scorer::new(model, &store, &Constraints::default())?, control)
+    })?;
+    let chosen = path.into_iter().map(|label| labels.get_item(label.into()));
+    PyList::new(py, chosen.collect::<PyResult<Vec<_>>>()?)
 }
 
 /// For each sequence of `store`, a dict of `labels` and their `marginals` for each token.

@@ -59,6 +59,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(sequences::read_sequences, module)?)?;
     module.add_function(wrap_pyfunction!(lists::label_dicts, module)?)?;
     module.add_function(wrap_pyfunction!(lists::label_lists, module)?)?;
+    module.add_function(wrap_pyfunction!(lists::label_sequence, module)?)?;
     module.add_function(wrap_pyfunction!(train::bag, module)?)?;
     module.add_function(wrap_pyfunction!(train::require_floats, module)?)?;
     module.add_function(wrap_pyfunction!(train::fit_columns, module)?)?;

@@ -1,5 +1,7 @@
 //! A store from the `X` of `CRF`.
 
+use std::sync::Arc;
+
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
@@ -10,7 +12,7 @@ use super::items::{Fault, Items, as_iterator, type_name};
 use super::matrices::{as_numbers, as_sparse, with_floats};
 use super::store::{Store, Vocabulary, names};
 use super::watch::run;
-use crate::store::Builder;
+use crate::store::{self, Builder, Names};
 
 /// Other threads, and Ctrl-C, get a turn after this many tokens.
 const TOKENS_IN_A_TURN: usize = 4096;
@@ -83,23 +85,37 @@ pub fn read_sequences(
     widths: Option<&Bound<'_, PyDict>>,
     offsets: Option<Flat<usize>>,
 ) -> PyResult<Store> {
-    let is_for_training = vocabulary.is_none() || grow;
-    let mut builder = Builder::new(names(vocabulary, grow));
+    let py = sequences.py();
+    let sequences =
+        as_iterator(sequences).ok_or_else(|| not_a_list("X", "sequences", sequences))?;
+    let (mut store, names) = read(sequences, names(vocabulary, grow), widths, inner(offsets))?;
+    if vocabulary.is_none() || grow {
+        // Training reads the features hundreds of times, which repays the search for bundles.
+        let nanoseconds = 10 * store.bundles().columns().len();
+        store = run(py, None, nanoseconds, |control| store.rebundled(control))?;
+    }
+    Ok((store, names).into())
+}
+
+/// The store of `sequences`, cut anew at `offsets` if those are given, and its vocabulary.
+pub fn read<'py>(
+    sequences: impl IntoIterator<Item = PyResult<Bound<'py, PyAny>>>,
+    names: Names,
+    widths: Option<&Bound<'_, PyDict>>,
+    offsets: Option<Vec<usize>>,
+) -> PyResult<(store::Store, Arc<store::Vocabulary>)> {
+    let is_for_training = matches!(names, Names::Growing(_));
+    let mut builder = Builder::new(names);
     let mut items = Items::new(&mut builder);
     (items.keeps_zeros, items.widths) = (is_for_training, widths);
-    let mut reader = Reader { items, offsets: vec![0], tokens: 0 };
-    for sequence in as_iterator(sequences).ok_or_else(|| not_a_list("X", "sequences", sequences))? {
+    let mut reader = Reader { items, offsets: Vec::with_capacity(2), tokens: 0 };
+    reader.offsets.push(0);
+    for sequence in sequences {
         reader.read_sequence(&sequence?)?;
         reader.offsets.push(reader.tokens);
     }
     reader.items.flush();
-    let (count, offsets) = (reader.tokens, inner(offsets).unwrap_or(reader.offsets));
+    let (count, offsets) = (reader.tokens, offsets.unwrap_or(reader.offsets));
     builder.end_layer((0..count as i32).collect())?;
-    let (mut store, names) = builder.finish(offsets)?;
-    if is_for_training {
-        // Training reads the features hundreds of times, which repays the search for bundles.
-        let nanoseconds = 10 * store.bundles().columns().len();
-        store = run(sequences.py(), None, nanoseconds, |control| store.rebundled(control))?;
-    }
-    Ok((store, names).into())
+    Ok(builder.finish(offsets)?)
 }
