@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from polycrf.text.printing import aligned
+
 
 def share(part: ArrayLike, whole: ArrayLike, undefined: float = 0.0) -> NDArray[np.float64]:
     """`part / whole`, element by element, and `undefined` where `whole` is zero."""
@@ -79,11 +81,8 @@ class Means:
 
 def table(rows: list[tuple[str, Counts]]) -> str:
     """Named counts as aligned text, with scores in percent."""
-    width = max(len(name) for name, _ in rows)
-    lines = [f"{'':{width}}  precision  recall      F1       gold  predicted"]
-    lines += [
-        f"{name:{width}}  {100 * row.precision:9.2f}  {100 * row.recall:6.2f}  {100 * row.f1:6.2f}"
-        f"  {row.gold:9,}  {row.predicted:9,}"
-        for name, row in rows
-    ]
-    return "\n".join(lines)
+    cells = [("", "precision", "recall", "F1", "gold", "predicted")]
+    for name, row in rows:
+        precision, recall, f1 = (f"{100 * own:6.2f}" for own in (row.precision, row.recall, row.f1))
+        cells.append((name, precision, recall, f1, f"{row.gold:9,}", f"{row.predicted:,}"))
+    return aligned(cells, "<>>>>>")
