@@ -92,7 +92,36 @@ def test_edits_agree_with_a_list_of_tokens_and_undo(tmp_path_factory, edits):
     assert Session(corpus, output).marks(0) == session.marks(0)
     for change in filter(None, reversed(changes)):
         session.revert(change)
-    assert not output.exists() or output.read_bytes() == b""
+    assert not output.exists() or polycrf.read(output).token_count == 0
+
+
+def test_a_choice_of_labels_is_kept_before_any_edit(output):
+    corpus = build_corpus(["Ann met Bo"])
+    Session(corpus, output).choose_labels(["Deal", "PER"])
+    session = Session(corpus, output)
+    assert session.labels == ["Deal", "PER"]
+    session.retrain()
+    wait_for(session.assistant)
+    assert "confirm some text first" in session.assistant.problem
+    change = session.label(0, 1, "PER")
+    assert names_in(output) == [[("Ann", "PER")]]
+    session.revert(change)
+    assert Session(corpus, output).labels == ["Deal", "PER"]
+
+
+@pytest.mark.parametrize("name", ["x.eml", "x.MBOX", "x.ann", "x.sgm", "x.apf.xml", "paired.txt"])
+def test_an_output_that_would_be_read_as_another_format_is_refused(run, tmp_path, name):
+    (tmp_path / "paired.ann").touch()
+    result = run("label", EXAMPLES / "inbox.mbox", "-o", tmp_path / name)
+    assert result.exit_code
+    assert "end the name in .jsonl" in result.output
+    assert not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("name", ["labels", "x.json", "x.txt", "x.csv", "x.html", "x.conll"])
+def test_any_other_output_is_read_back(tmp_path, name):
+    Session(build_corpus(["Ann met Bo"]), tmp_path / name).label(0, 1, "PER")
+    assert polycrf.read(tmp_path / name).labels.strings()[0] == "B-PER"
 
 
 def test_no_part_of_a_name_that_is_reset_is_left_as_another_word(output):

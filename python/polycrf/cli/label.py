@@ -11,6 +11,7 @@ from polycrf.checks import needing_extra
 from polycrf.cli.options import DATA, MODEL, input_options
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.labeller import Session
+from polycrf.labeller.store import check_output
 from polycrf.reading import Choices, read
 from polycrf.tagger import load
 from polycrf.writing import check_distinct
@@ -56,6 +57,7 @@ def command(
     if output == "-":
         raise click.BadParameter("the labels need a file", param_hint="-o")
     check_distinct(output, (*paths, model), labelling=True)
+    check_output(output)
     with progress_bar() as progress:
         tagger = None if model == "none" else load(str(MODEL(model)))
         reading.setdefault("tokenizer", tagger.tokenizer if tagger else None)

@@ -145,9 +145,9 @@ class Assistant:
 
     def _retrain(self, path: Path) -> None:
         """Score on a fifth of the conversations, then train on all. Each time starts afresh."""
-        if not path.exists() or not path.stat().st_size:
+        corpus = read([path] if path.exists() else [], tokenizer=self._corpus.tokenizer)
+        if not corpus.token_count:
             raise InputError("confirm some text first")
-        corpus = read(path, tokenizer=self._corpus.tokenizer)
         options: dict[str, Any] = {"threads": self._threads, "progress": self._check_open}
         start = self._start
 

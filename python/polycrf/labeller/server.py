@@ -90,7 +90,7 @@ class Site:
         with self._lock:
             store.save({}, self._session.labels)  # imported labels, if nothing was edited yet
         content = store.path.read_bytes()
-        if kind == "conll" and content:
+        if kind == "conll":
             convert(store.path, stream, kind, tokenizer=self._session.pages.corpus.tokenizer)
             content = stream.getvalue().encode()
         name = f"{store.path.stem}.{kind}"

@@ -19,7 +19,7 @@ from polycrf.corpus import Corpus, Document, Reviewed
 from polycrf.corpus.summary import impossible_transitions
 from polycrf.errors import InputError, InputWarning
 from polycrf.files import StrPath, atomic_write, check_writable
-from polycrf.formats import Source, jsonl
+from polycrf.formats import Source, jsonl, recognise
 from polycrf.formats.jsonl.records import Record, read_records
 from polycrf.formats.jsonl.spans import document_of
 from polycrf.formats.jsonl.writer import write_record
@@ -28,6 +28,8 @@ from polycrf.writing import LABELLER_KEY
 
 VERSION = 1
 _LINES_IN_WRITE = 2048
+_NO_DOCUMENT = {"id": "", "text": "", LABELLER_KEY: {"version": VERSION}}
+"""The line that holds the choice of labels while nothing is known of any document."""
 _NOT_OURS = "polycrf label did not write this, and will not replace it: choose another output"
 
 
@@ -35,14 +37,31 @@ class ConflictError(InputError):
     """An edit was refused, because it would overwrite one that its author has not seen."""
 
 
+class _Unwritten(Source):
+    """The output as readers will find it."""
+
+    head = json.dumps(_NO_DOCUMENT)
+
+
+def check_output(path: StrPath) -> None:
+    """Refuse an output that could not be written, or read again as JSON Lines."""
+    if Path(path).exists() and not Path(path).is_file():
+        raise InputError("the labels need a file that can be read again: name one", path)
+    if (name := recognise(_Unwritten(Path(path), str(path)))) != "jsonl":
+        raise InputError(
+            f"the labels are JSON Lines, and a file of this name would be read as {name}:"
+            " end the name in .jsonl",
+            path,
+        )
+    check_writable(path)
+
+
 class Store:
     """The marks of each document of a corpus: those in the file, or else those it came with."""
 
     def __init__(self, corpus: Corpus, path: StrPath) -> None:
         self.path = Path(path)
-        if self.path.exists() and not self.path.is_file():
-            raise InputError("the labels need a file that can be read again: name one", path)
-        check_writable(path)
+        check_output(path)
         self.labels: list[str] = []
         """The labels that are being looked for."""
         self.flag_notes: dict[tuple[int, int], str] = {}
@@ -64,10 +83,9 @@ class Store:
             )
         lines = self._lines | self._encoded(changes)
         ordered = [*filter(None, map(lines.__getitem__, sorted(lines))), *self._strays]
-        if ordered:
-            first = json.loads(ordered[0])
-            first[LABELLER_KEY]["labels"] = list(labels)
-            ordered[0] = _line_of(first)
+        first = json.loads(ordered[0]) if ordered else _NO_DOCUMENT
+        note = first[LABELLER_KEY] | {"labels": list(labels)}
+        ordered[:1] = [_line_of(first | {LABELLER_KEY: note})]
         with atomic_write(self.path, private=True) as file:
             # Few writes, since after each this thread may have to wait for the GIL.
             for at in range(0, len(ordered), _LINES_IN_WRITE):
@@ -131,6 +149,7 @@ class Store:
         stored = [self._checked(r) for r in read_records(Source(self.path, str(self.path)))]
         if not stored and self.path.read_bytes().strip():
             raise InputError(_NOT_OURS, self.path)
+        stored = [entry for entry in stored if entry[1].text or entry[1].spans is not None]
         resumed: dict[int, Marks] = {}
         for by_id in (True, False):
             free: dict[Any, deque[int]] = defaultdict(deque)
