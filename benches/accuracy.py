@@ -13,7 +13,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ import numpy as np
 import pycrfsuite
 
 import polycrf
+from measuring import timed
 from polycrf.ensemble.weighing import weighted_sum
 from polycrf.evaluation import compare_characters
 from polycrf.features import extract, report
@@ -56,9 +56,8 @@ def trained(data, name, *options):
         model = Path(folder) / "model.crf"
         files = [split(data, name, "train"), "--dev", split(data, name, "dev"), "-o", model]
         command = [sys.executable, "-m", "polycrf", "train", *files, *options]
-        started = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        return time.perf_counter() - started, polycrf.load(model)
+        seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+        return seconds, polycrf.load(model)
 
 
 def crfsuite_seconds(path):
@@ -69,9 +68,7 @@ def crfsuite_seconds(path):
     for start, end in sentences.tolist():
         trainer.append(list(map(dict, store.features(start, end))), labels[start:end])
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        trainer.train(f"{folder}/model")
-        return time.perf_counter() - started
+        return timed(lambda: trainer.train(f"{folder}/model"))[0]
 
 
 def recipe(data, part, peer):

@@ -1,5 +1,6 @@
 """Time and memory, as the benchmarks take them. It imports nothing that would count."""
 
+import re
 import time
 from pathlib import Path
 
@@ -19,7 +20,12 @@ def best(work, repeats=3):
     return timed(work, repeats)[0]
 
 
+def megabytes(field, process="self"):
+    """A memory field of a Linux process's status, such as VmRSS."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
+
+
 def peak():
     """This process's own peak memory in MB: `ru_maxrss` would start at its parent's."""
-    with Path("/proc/self/status").open() as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+    return megabytes("VmHWM")

@@ -1,7 +1,7 @@
 """How time and memory grow: python benches/sweep.py [PATTERN], or python benches/sweep.py huge.
 
 Each case whose name matches runs at a hundredth of its usual size, at that size and at ten times
-it, in a process of its own. "huge" trains on 10 million tokens. Memory is read from Linux's /proc.
+it, in a process of its own. "huge" trains to the end on 10 million tokens. It runs on Linux.
 """
 
 import ctypes
@@ -21,6 +21,7 @@ from pathlib import Path
 import pycrfsuite
 
 import polycrf
+from measuring import megabytes, peak
 from polycrf import analysis, evaluation, metrics
 from polycrf.labeller import Session
 from sweep_inputs import QUICK, Inputs
@@ -264,10 +265,6 @@ command("experiment report @experiment", "experiment report", usual=SLOW)
 command("experiment plot @experiment -o >plot.png", "experiment plot", usual=SLOW)
 
 
-def megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def measure(call):
     """CPU seconds, and the MB that a call adds at its peak or that a command takes in all."""
     if isinstance(call, list):
@@ -283,7 +280,7 @@ def measure(call):
         try:
             before, start = megabytes("VmRSS"), time.process_time()
             call[0](*call[1:])
-            used = [time.process_time() - start, megabytes("VmHWM") - before]
+            used = [time.process_time() - start, peak() - before]
             os.write(writing, json.dumps(used).encode())
         except Exception:
             traceback.print_exc()
@@ -317,8 +314,7 @@ def huge(root, sets):
     print(f"{corpus.token_count:,} tokens, {len(corpus.words.values):,} distinct words")
     held = megabytes("VmRSS")
     for features in sets or ("informal", "report"):
-        call = partial(polycrf.train, features=features, c2=3.0, max_iterations=1), corpus
-        seconds, added = measure(call)
+        seconds, added = measure((partial(polycrf.train, features=features), corpus))
         print(
             f"{features}: {seconds:.0f} CPU seconds, {held + added:,.0f} MB with the corpus",
             flush=True,

@@ -16,9 +16,11 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import polycrf
+from measuring import megabytes, timed
 from polycrf.formats import mail
 from polycrf.formats.source import Source
 
@@ -32,6 +34,8 @@ texts = json.load(sys.stdin)
 start = time.perf_counter()
 sum(len(doc.ents) for doc in nlp.pipe(texts, batch_size=16))
 print(time.perf_counter() - start)"""
+TIME_CALLS = f"""import timeit
+print(min(timeit.repeat(lambda: nlp({SENTENCE!r}), number=100, repeat=5)) * 10)"""
 
 
 def write_copies(path, messages, copies):
@@ -50,20 +54,18 @@ def write_copies(path, messages, copies):
 def run(command, cores, given=""):
     """The seconds and the output of a process that is held to so many cores."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
-    start = time.perf_counter()
-    done = subprocess.run(
-        command,
-        input=given,
-        capture_output=True,
-        text=True,
-        check=True,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-    )
-    return time.perf_counter() - start, done.stdout
+    options = {"input": given, "capture_output": True, "text": True, "check": True}
+    hold = partial(os.sched_setaffinity, 0, allowed)
+    return timed(lambda: subprocess.run(command, preexec_fn=hold, **options).stdout)
 
 
 def best(command, cores, given="", repeats=3):
     return min(run(command, cores, given)[0] for _ in range(repeats))
+
+
+def call_time(python, loading):
+    """The time of one call on a sentence, to the `nlp` that the code in `loading` makes."""
+    return f"{float(run([python, '-c', loading + TIME_CALLS], 1)[1]):.2f} ms"
 
 
 def peak_memory(command):
@@ -74,12 +76,11 @@ def peak_memory(command):
             with suppress(OSError, TypeError):
                 children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
                 pids = process.pid, *children.split()
-                reports = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
-                peak = max(peak, sum(int(re.search(r"VmRSS:\s*(\d+)", r)[1]) for r in reports))
+                peak = max(peak, sum(megabytes("VmRSS", pid) for pid in pids))
             time.sleep(0.1)
     if process.returncode:
         sys.exit("tagging failed")
-    return peak * 1024 / 1e6
+    return peak
 
 
 def main():
@@ -116,12 +117,15 @@ def main():
         for cores in (1, 2):
             print(f"polycrf, {cores} core(s): {copies * words / best(command, cores):,.0f} words/s")
     print(f"polycrf, one sentence: {best([*tag, '-'], 2, SENTENCE, 5):.2f} s")
+    loading = f"import polycrf; nlp = polycrf.load({options.model!r}).tag\n"
+    print(f"polycrf, a call: {call_time(sys.executable, loading)}")
     if options.spacy:
         for name, choice in {"whole pipeline": "", "ner alone": ONLY_NER}.items():
             load = [options.spacy, "-c", LOAD_SPACY % choice]
             seconds = float(run([*load[:2], load[2] + TIME_SPACY], 1, json.dumps(list(sample)))[1])
             start = best([*load[:2], f"{load[2]}nlp({SENTENCE!r})"], 2)
             print(f"spaCy, {name}: {words / seconds:,.0f} words/s; one sentence: {start:.2f} s")
+            print(f"spaCy, {name}, a call: {call_time(options.spacy, load[2])}")
 
 
 if __name__ == "__main__":
