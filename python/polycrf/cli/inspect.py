@@ -9,7 +9,7 @@ import click
 
 from polycrf.cli.options import PathOrReady, input_options
 from polycrf.cli.terminal import printable, progress_bar
-from polycrf.corpus.summary import summarise
+from polycrf.corpus.summary import Transition, summarise
 from polycrf.crf import model_file
 from polycrf.files import stored_kind
 from polycrf.reading import Choices, read
@@ -57,14 +57,9 @@ def _lines(summary: Mapping[str, Any]) -> Iterator[str]:
         if value not in (None, [], {}):
             yield printable(f"{key.replace('_', ' '):{width}}{_shown(value)}")
     transitions = summary.get("impossible_transitions", [])
-    for found in transitions[:_SHOWN_TRANSITIONS]:
-        before, after = found["before"], found["after"]
-        if before and after:
-            problem = f"{after} cannot follow {before}"
-        else:
-            problem = f"{after or before} cannot {'begin' if after else 'end'} a sentence"
-        place = ":".join(str(found[part]) for part in ("file", "line") if found[part])
-        yield printable(f"{place or found['token']}: {problem}, at {found['word']!r}")
+    for found in (Transition(**fields) for fields in transitions[:_SHOWN_TRANSITIONS]):
+        place = ":".join(str(part) for part in (found.file, found.line) if part)
+        yield printable(f"{place or found.token}: {found.problem}, at {found.word!r}")
     if len(transitions) > _SHOWN_TRANSITIONS:
         yield f"and {len(transitions) - _SHOWN_TRANSITIONS:,} more, which --json lists"
 

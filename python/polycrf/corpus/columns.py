@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from polycrf.errors import InputError
 
 Item = TypeVar("Item")
 Integers: TypeAlias = NDArray[np.integer[Any]]
@@ -73,6 +76,21 @@ class Column:
         """The column with `change` applied, once to each distinct value."""
         changed = Column.of(map(change, self.values))
         return Column(changed.values, changed.ids[self.ids])
+
+
+def columns_of(rows: Sequence[Any]) -> list[Column]:
+    """The columns of tokens that are all words, or all equally long rows of strings."""
+    try:
+        (is_word,) = {issubclass(kind, str) for kind in set(map(type, rows))} or {True}
+        (width,) = {0} if is_word else set(map(len, rows))
+        table = [Column.of(map(itemgetter(n), rows)) for n in range(width)] or [Column.of(rows)]
+        if not all(isinstance(value, str) for column in table for value in column.values):
+            raise TypeError
+    except (TypeError, ValueError):
+        raise InputError(
+            "every token must be a word, or every token a (word, label) pair of strings"
+        ) from None
+    return table
 
 
 class Lazy(Sequence[Item]):

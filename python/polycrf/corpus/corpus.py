@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from itertools import chain, pairwise
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from polycrf.corpus.columns import (
     Ranges,
     chained,
     clip,
+    columns_of,
     lengths_of,
     merge_neighbours,
     owners_of,
@@ -25,10 +25,10 @@ from polycrf.corpus.columns import (
     running_totals,
     tokens_in,
 )
-from polycrf.corpus.documents import Document, Reviewed, Span
+from polycrf.corpus.documents import Document
 from polycrf.corpus.labels import Labels, join_labels
+from polycrf.corpus.marking import reviewed_in_text, spans_in_text
 from polycrf.corpus.replies import mail_threads
-from polycrf.corpus.schemes import parse_labels
 from polycrf.corpus.splitting import assign_parts
 from polycrf.corpus.threads import ThreadGraph
 from polycrf.errors import InputError
@@ -86,17 +86,7 @@ class Corpus:
             if isinstance(sentence, str):
                 raise InputError("a sentence must be a list of words or of (word, label) pairs")
             listed.append(list(sentence))
-        rows: list[Any] = list(chain.from_iterable(listed))
-        try:
-            (is_word,) = {issubclass(kind, str) for kind in set(map(type, rows))} or {True}
-            (width,) = {0} if is_word else set(map(len, rows))
-            table = [Column.of(map(itemgetter(n), rows)) for n in range(width)] or [Column.of(rows)]
-            if not all(isinstance(value, str) for column in table for value in column.values):
-                raise TypeError
-        except (TypeError, ValueError):
-            raise InputError(
-                "every token must be a word, or every token a (word, label) pair of strings"
-            ) from None
+        table = columns_of(list(chain.from_iterable(listed)))
         ranges = ranges_of([len(sentence) for sentence in listed])
         return cls.from_tokens(
             table[0],
@@ -211,32 +201,11 @@ class Corpus:
                 return replace(
                     self.documents[index], spans=None if labels is None else [], reviewed=None
                 )
-            own = slice(*np.searchsorted(found.starts, (first, last)))
-            starts, ends = self.starts[found.starts[own]], self.ends[found.ends[own] - 1]
-            types = [found.type_names[number] for number in found.types[own].tolist()]
-            spans = list(map(Span, starts.tolist(), ends.tolist(), types))
-            reviewed = self._reviewed(labels, first, last) if len(labels.sets) else None
+            spans = spans_in_text(found, self.starts, self.ends, first, last)
+            reviewed = reviewed_in_text(labels, self.starts, self.ends, first, last)
             return replace(self.documents[index], spans=spans, reviewed=reviewed)
 
         return replace(self, labels=labels, documents=Lazy(len(self.documents), document))
-
-    def _reviewed(self, labels: Labels, first: int, last: int) -> list[Reviewed] | None:
-        """What the sets on these tokens say was checked, or None if everything was."""
-        sets = np.maximum(labels.ids[first:last] - len(labels.names), -1)
-        if (sets < 0).all():
-            return None
-        _, types, type_names = parse_labels(labels.names, labels.scheme)
-        edges = np.flatnonzero(np.diff(sets, prepend=-2, append=-2))
-        reviewed = []
-        for start, end in pairwise(edges):
-            checked = None
-            if sets[start] >= 0:
-                possible = set(types[labels.sets[sets[start]]].tolist())
-                checked = tuple(t for number, t in enumerate(type_names) if number not in possible)
-            if checked != ():
-                extent = int(self.starts[first + start]), int(self.ends[first + end - 1])
-                reviewed.append(Reviewed(*extent, checked))
-        return reviewed
 
     def with_sequences(
         self, name: str, ranges: ArrayLike, metadata: Sequence[Mapping[str, Any]] | None = None

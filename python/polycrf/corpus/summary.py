@@ -21,6 +21,13 @@ class Transition:
     before: str | None
     after: str | None
 
+    @property
+    def problem(self) -> str:
+        """What is wrong, in words."""
+        if self.before and self.after:
+            return f"{self.after} cannot follow {self.before}"
+        return f"{self.after or self.before} cannot {'begin' if self.after else 'end'} a sentence"
+
 
 def impossible_transitions(corpus: Corpus) -> list[Transition]:
     """Each place, in order, where the labels break their own scheme."""
@@ -31,11 +38,8 @@ def impossible_transitions(corpus: Corpus) -> list[Transition]:
     unknown, edge = len(labels.names), len(labels.names) + 1
     allowed = np.ones((edge + 1, edge + 1), bool)
     first, pairs, last = allowed_transitions(labels.names, labels.scheme)
-    allowed[:unknown, :unknown], allowed[edge, :unknown], allowed[:unknown, edge] = (
-        pairs,
-        first,
-        last,
-    )
+    allowed[:unknown, :unknown] = pairs
+    allowed[edge, :unknown], allowed[:unknown, edge] = first, last
     starts, ends = corpus.sequences["sentence"].T
     ids = np.minimum(labels.ids, unknown)
     previous = np.roll(ids, 1)

@@ -19,24 +19,25 @@ def recognises(source: Source) -> bool:
     """Whether this is an .ann file, or a text with one beside it."""
     if source.is_folder:
         return False
-    return source.suffix == ".ann" or (source.suffix == ".txt" and _beside(source, ".ann").exists())
+    return source.suffix == ".ann" or (
+        source.suffix == ".txt" and _beside(source, ".ann").path.exists()
+    )
 
 
 def companions(source: Source) -> list[Path]:
     """The text of an .ann file, and the collection's settings."""
     if source.suffix != ".ann":
         return []
-    return [_beside(source, ".txt"), *map(source.path.with_name, _SETTINGS)]
+    return [_beside(source, ".txt").path, *map(source.path.with_name, _SETTINGS)]
 
 
-def _beside(source: Source, suffix: str) -> Path:
-    upper = source.path.with_suffix(suffix.upper())
-    return upper if source.path.suffix.isupper() and upper.exists() else upper.with_suffix(suffix)
+def _beside(source: Source, suffix: str) -> Source:
+    return source.beside(source.path.stem, suffix)
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document]:
     """The document, with a span for each text-bound annotation."""
-    notes, body = Source.of(_beside(source, ".ann")), Source.of(_beside(source, ".txt"))
+    notes, body = _beside(source, ".ann"), _beside(source, ".txt")
     if missing := [half.path.name for half in (notes, body) if not half.path.is_file()]:
         raise source.error(f"brat needs a text and its annotations: put {missing[0]} beside it")
     text = body.text()

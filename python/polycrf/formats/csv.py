@@ -12,12 +12,17 @@ from polycrf.corpus import Column, Corpus, Document
 from polycrf.corpus.columns import Integers, ranges_of
 from polycrf.corpus.schemes import OUTSIDE, has_prefixes
 from polycrf.formats.source import ReadOptions, Source
-from polycrf.formats.tags import read_labels, split_quoted
+from polycrf.formats.tags import (
+    COLUMN_NUMBER,
+    MAX_COLUMNS,
+    column_position,
+    read_labels,
+    split_quoted,
+)
 
 _SEPARATORS = ",;\t|"
 _LINES_BEFORE_HEADER = 30
 _LONGEST_SENTENCE = 500
-_MOST_COLUMNS = 1000
 # Headings, in lower case and with letters only; the likeliest first.
 _WORDS = ("word", "token", "words", "tokens", "form", "text")
 _LABELS: tuple[str, ...] = ("ner", "nertag", "nertags", "netag", "label", "labels", "tag", "tags")
@@ -40,7 +45,7 @@ class _Header(NamedTuple):
 def recognises(source: Source) -> bool:
     """Whether a header names a column of tokens and one of labels or sentences, or it is a .csv."""
     lines = _lines(source.head)[:_LINES_BEFORE_HEADER]
-    if "\0" in source.head or source.head.lstrip().startswith(("{", "[")):
+    if not source.is_text or source.head.lstrip().startswith(("{", "[")):
         return False
     if (header := _header(lines, _WORDS)) and header.find(_LABELS + _SENTENCES) is not None:
         # With tabs, and empty rows between sentences, it is CoNLL under a header.
@@ -133,7 +138,7 @@ def _layout(source: Source, lines: list[str], options: ReadOptions) -> tuple[_He
     """The header, and the column of tokens."""
     given = options.token_column
     header = _header(lines, (re.sub(r"[\W_]", "", given.lower()), *_WORDS) if given else _WORDS)
-    if header is None and given and _is_number(given):
+    if header is None and given and COLUMN_NUMBER.fullmatch(given):
         number, line = next(((n, x) for n, x in enumerate(lines, 1) if x.strip()), (1, ""))
         separator = max(_SEPARATORS, key=line.count)
         header = _Header(
@@ -147,16 +152,9 @@ def _layout(source: Source, lines: list[str], options: ReadOptions) -> tuple[_He
     return header, _column(source, header, given) if given else header.find(_WORDS) or 0
 
 
-def _is_number(choice: str) -> bool:
-    return re.fullmatch(r"-?[1-9][0-9]{0,5}", choice) is not None
-
-
 def _column(source: Source, header: _Header, choice: str) -> int:
-    names = [name.lower() for name in header.names]
-    if choice.lower() in names:
-        return names.index(choice.lower())
-    if _is_number(choice) and abs(int(choice)) <= len(names):
-        return int(choice) - 1 if int(choice) > 0 else len(names) + int(choice)
+    if (position := column_position(choice, header.names)) is not None:
+        return position
     message = f"there is no column {choice!r}: choose from {', '.join(header.names)}"
     raise source.error(message, header.line)
 
@@ -166,8 +164,8 @@ def _table(
 ) -> tuple[list[Column], NDArray[np.int64], NDArray[np.bool_]]:
     """The columns; and for each row its line, and whether an empty row or a header precedes it."""
     separator, width = header.separator, len(header.names)
-    if width > _MOST_COLUMNS:
-        message = f"there are {width:,} columns: keep at most {_MOST_COLUMNS:,}"
+    if width > MAX_COLUMNS:
+        message = f"there are {width:,} columns: keep at most {MAX_COLUMNS:,}"
         raise source.error(message, header.line)
     body = lines[header.line :]
     filled = np.fromiter(map(bool, map(str.strip, body, repeat(f"{separator} \t"))), bool)

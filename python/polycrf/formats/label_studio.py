@@ -1,17 +1,17 @@
 """Label Studio's JSON and JSON-MIN exports of a text-labelling project."""
 
-import json
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from polycrf.corpus import Document, Span
+from polycrf.formats.jsonl.records import read_records, whole_number
 from polycrf.formats.offsets import Quote, locate
 from polycrf.formats.source import ReadOptions, Source
 
 _OWN_KEYS = re.compile(r'"(?:from_name|was_cancelled|annotation_id|total_annotations)"\s*:')
 _TASK_KEYS = re.compile(r'"data"\s*:\s*\{|"(?:annotations|completions)"\s*:\s*\[')
-_SPACE = re.compile(r"\s*")
 # What JSON-MIN puts beside a task's own fields.
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 _LARGEST_OFFSET = 1 << 40
@@ -35,8 +35,8 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document]:
     """A document for each task. A task that nobody has annotated is unlabelled."""
     chosen: dict[object, tuple[tuple[bool, str], Document]] = {}
     repeated = set()
-    for number, task in enumerate(_tasks(source), start=1):
-        name = str(task.get("id", number)) if isinstance(task, dict) else str(number)
+    for task, _, line, number in read_records(source):
+        name = str(task.get("id", number))
         try:
             data, annotations = _parts(task)
             # JSON-MIN has a row for each annotation of a task.
@@ -45,29 +45,15 @@ def read(source: Source, options: ReadOptions) -> Iterator[Document]:
                 repeated.add(key)
             best = max(reversed(annotations), key=_rank, default=None)
             if key not in chosen or _rank(best or {}) >= chosen[key][0]:
-                chosen[key] = _rank(best or {}), _document(source, name, data, best)
+                chosen[key] = _rank(best or {}), _document(source, line, name, data, best)
         except _MalformedError as error:
-            raise source.error(f"task {name}: {error}") from None
+            raise source.error(f"task {name}: {error}", line) from None
     if repeated:
         source.warn(
             f"where a task has several annotations ({len(repeated):,} have), the"
             " one marked as ground truth, or else the latest, is read"
         )
     return (document for _, document in chosen.values())
-
-
-def _tasks(source: Source) -> Iterator[Any]:
-    """The items of a list, or objects one after another, as cloud storage holds them."""
-    text, position, decoder = source.text(), 0, json.JSONDecoder()
-    while (space := _SPACE.match(text, position)) and space.end() < len(text):
-        try:
-            value, position = decoder.raw_decode(text, space.end())
-        except json.JSONDecodeError as error:
-            message = f"this is not JSON ({error.msg}, column {error.colno}): export it again"
-            raise source.error(message, error.lineno) from None
-        except (RecursionError, ValueError):
-            raise source.error("the JSON nests too deeply, or has a number too long") from None
-        yield from value if isinstance(value, list) else [value]
 
 
 def _objects(value: Any, what: str) -> list[dict[str, Any]]:
@@ -78,10 +64,8 @@ def _objects(value: Any, what: str) -> list[dict[str, Any]]:
     return value
 
 
-def _parts(task: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def _parts(task: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """A task's data, and its annotations that were not skipped, as the full export has them."""
-    if not isinstance(task, dict):
-        raise _MalformedError("expected an object with the task's data and annotations")
     if isinstance(task.get("data"), dict):
         annotations = _objects(task.get("annotations", task.get("completions")), "annotations")
         return task["data"], [one for one in annotations if not one.get("was_cancelled")]
@@ -105,27 +89,23 @@ def _rank(annotation: dict[str, Any]) -> tuple[bool, str]:
 
 
 def _document(
-    source: Source, name: str, data: dict[str, Any], annotation: dict[str, Any] | None
+    source: Source, line: int, name: str, data: dict[str, Any], annotation: dict[str, Any] | None
 ) -> Document:
     results = _objects(annotation.get("result"), "result") if annotation else []
     regions = [region for result in results if (region := _region(result))]
     if len({str(result.get("to_name")) for result in results if _region(result)}) > 1:
         raise _MalformedError("it labels several texts: export a project with one text a task")
-    quotes = [quote for quote, _ in regions]
+    quotes = [quote._replace(line=line) for quote, _ in regions]
     field = _text_field(data, quotes)
     found = locate(data[field], quotes, source=source.name, text_name=f"task {name}")
     spans = [
         Span(start, end, label)
-        for (start, end), (_, labels) in sorted(zip(found, regions, strict=True), key=_first)
+        for (start, end), (_, labels) in sorted(zip(found, regions, strict=True), key=itemgetter(0))
         for label in labels
     ]
     meta = {key: value for key, value in data.items() if key != field}
     labelled = annotation is not None
-    return Document(name, data[field], spans if labelled else None, meta, source=source.name)
-
-
-def _first(pair: tuple[list[int], object]) -> list[int]:
-    return pair[0]
+    return Document(name, data[field], spans if labelled else None, meta, None, source.name, line)
 
 
 def _region(result: dict[str, Any]) -> tuple[Quote, list[str]] | None:
@@ -137,11 +117,11 @@ def _region(result: dict[str, Any]) -> tuple[Quote, list[str]] | None:
         return None
     if not isinstance(value, dict):
         raise _MalformedError('a labelled region has no "value" object')
-    start, end, quoted = value.get("start"), value.get("end"), value.get("text")
-    start, end = (int(n) if isinstance(n, float) and n.is_integer() else n for n in (start, end))
-    if not (type(start) is int and type(end) is int and 0 <= start <= end < _LARGEST_OFFSET):
+    given, quoted = (value.get("start"), value.get("end")), value.get("text")
+    start, end = map(whole_number, given)
+    if start is None or end is None or not 0 <= start <= end < _LARGEST_OFFSET:
         raise _MalformedError(
-            f"a region from {start!r} to {end!r}: expected whole numbers, in order"
+            f"a region from {given[0]!r} to {given[1]!r}: expected whole numbers, in order"
         )
     labels = value.get("labels")
     if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):

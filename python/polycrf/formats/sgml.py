@@ -39,25 +39,24 @@ def recognises(source: Source) -> bool:
 
 def companions(source: Source) -> list[Path]:
     """With an ACE annotation file, its text and the LDC's other renderings of the annotations."""
-    return [_beside(source, end) for end in (".sgm", ".ag.xml", ".tab")] if _is_apf(source) else []
+    endings = (".sgm", ".ag.xml", ".tab") if _is_apf(source) else ()
+    return [_beside(source, ending).path for ending in endings]
 
 
 def _is_apf(source: Source) -> bool:
     return source.path.name.lower().endswith(_APF)
 
 
-def _beside(source: Source, ending: str) -> Path:
-    name = source.path.name
-    stem = name[: -len(_APF)] if _is_apf(source) else source.path.stem
-    upper = source.path.with_name(stem + ending.upper())
-    return upper if name[-1].isupper() and upper.exists() else source.path.with_name(stem + ending)
+def _beside(source: Source, ending: str) -> Source:
+    stem = source.path.name[: -len(_APF)] if _is_apf(source) else source.path.stem
+    return source.beside(stem, ending)
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document]:
     """A document for each DOC element, or for the whole file if it has none."""
-    notes = Source.of(_beside(source, _APF))
+    notes = _beside(source, _APF)
     if _is_apf(source):
-        source = Source.of(_beside(source, ".sgm"))
+        source = _beside(source, ".sgm")
         if not source.path.is_file():
             raise notes.error(f"ACE annotations need their text: put {source.path.name} beside it")
     text = source.text()

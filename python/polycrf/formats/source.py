@@ -1,6 +1,5 @@
 """What a reader is given, and what it must offer."""
 
-import codecs
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,12 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TextIO
 
 from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError, InputWarning
 
 HEAD_BYTES = 1 << 16
+SURROGATES = re.compile("[\ud800-\udfff]")
+"""Halves of a UTF-16 pair, which are no characters and cannot be saved."""
 _PAPERWORK = re.compile(
     r"""
     \..* | __MACOSX | Thumbs\.db | desktop\.ini | .*~ | ~\$.*  # hidden files, backups and locks
@@ -57,6 +58,11 @@ class Source:
         with self.path.open("rb") as file:
             return file.read(HEAD_BYTES).decode("utf-8-sig", errors="replace")
 
+    @property
+    def is_text(self) -> bool:
+        """Whether this is a file, and no binary one."""
+        return not self.is_folder and "\0" not in self.head
+
     def entries(self) -> list[Path]:
         """What a folder holds, in order of name, without hidden files and paperwork."""
         return sorted(
@@ -66,31 +72,37 @@ class Source:
             if not _PAPERWORK.fullmatch(path.name) or (path / "cur").is_dir()
         )
 
+    def beside(self, stem: str, ending: str) -> "Source":
+        """Another file in this one's folder. Its ending may be in capitals."""
+        paths = [self.path.with_name(stem + end) for end in (ending, ending.upper())]
+        return Source.of(next(filter(Path.exists, paths), paths[0]))
+
     def text(self) -> str:
         """The whole file, with its line ends as they are and no byte-order mark."""
-        return self.decode(self.path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        try:
+            return self.path.read_bytes().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise self.undecodable(error) from None
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number and its line end, streamed."""
-        with self.path.open(encoding="utf-8-sig", newline="") as file, self.decoding():
+        with self.opened(newline="") as file:
             yield from enumerate(file, start=1)
 
     @contextmanager
-    def decoding(self) -> Iterator[None]:
-        """Turns a failure to decode the file, as it is streamed, into an error with the line."""
+    def opened(self, newline: str | None = None) -> Iterator[TextIO]:
+        """The file, to stream as text."""
         try:
-            yield
+            with self.path.open(encoding="utf-8-sig", newline=newline) as file:
+                yield file
         except UnicodeDecodeError:
-            self.text()
+            self.text()  # A stream's error does not know the line.
             raise
 
-    def decode(self, content: bytes, first_line: int = 1) -> str:
-        """Part of the file as text."""
-        try:
-            return content.decode()
-        except UnicodeDecodeError as error:
-            line = first_line + content.count(b"\n", 0, error.start)
-            raise self.error("this is not UTF-8 text: save the file as UTF-8", line) from None
+    def undecodable(self, error: UnicodeDecodeError, charset: str = "UTF-8") -> InputError:
+        """The error to raise where decoding the whole file has failed."""
+        line = 1 + error.object.count(b"\n", 0, error.start)
+        return self.error(f"this is not {charset} text: save the file as {charset}", line)
 
     def error(self, message: str, line: int | None = None) -> InputError:
         """An error about this source, to raise."""

@@ -12,6 +12,8 @@ from polycrf.corpus.labels import UNKNOWN
 from polycrf.corpus.schemes import OUTSIDE, has_prefixes, split_label
 from polycrf.formats.source import ReadOptions, Source
 
+MAX_COLUMNS = 1000
+COLUMN_NUMBER = re.compile(r"-?[0-9]{1,9}")
 JOINER = "+"
 """What stands between the parts of a label that comes from several columns."""
 
@@ -26,6 +28,22 @@ def split_quoted(line: str, separator: str) -> list[str]:
         except csv.Error:
             pass
     return line.split(separator)
+
+
+def is_entity_label(cell: str) -> bool:
+    """Whether this is O, or a prefix and a type."""
+    prefix, type_name = split_label(cell)
+    return prefix == OUTSIDE or bool(prefix and type_name)
+
+
+def column_position(choice: str, names: Sequence[str]) -> int | None:
+    """From 0, the column of this name, or of this number from 1; from the right if negative."""
+    lowered = [name.lower() for name in names]
+    if choice.lower() in lowered:
+        return lowered.index(choice.lower())
+    if COLUMN_NUMBER.fullmatch(choice) and 0 < abs(number := int(choice)) <= len(names):
+        return number - 1 if number > 0 else len(names) + number
+    return None
 
 
 def read_labels(

@@ -8,9 +8,7 @@ from polycrf.formats.source import ReadOptions, Source
 
 def recognises(source: Source) -> bool:
     """Whether this is a file of text."""
-    if source.is_folder or source.head.startswith(("%PDF-", "{\\rtf")):
-        return False
-    return "\0" not in source.head
+    return source.is_text and not source.head.startswith(("%PDF-", "{\\rtf"))
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document]:

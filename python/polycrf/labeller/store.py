@@ -28,7 +28,7 @@ from polycrf.writing import LABELLER_KEY
 
 VERSION = 1
 _LINES_IN_WRITE = 2048
-_NO_DOCUMENT = {"id": "", "text": "", LABELLER_KEY: {"version": VERSION}}
+_NO_DOCUMENT: dict[str, Any] = {"id": "", "text": "", LABELLER_KEY: {"version": VERSION}}
 """The line that holds the choice of labels while nothing is known of any document."""
 _NOT_OURS = "polycrf label did not write this, and will not replace it: choose another output"
 
@@ -125,12 +125,7 @@ class Store:
         for found in impossible_transitions(corpus):
             number, at = int(corpus.document_of(found.token)), int(corpus.starts[found.token])
             flags[number].append(at)
-            after = f"follow {found.before}" if found.before else "begin a sentence"
-            self.flag_notes[number, at] = (
-                f"{found.after} cannot {after}"
-                if found.after
-                else f"{found.before} cannot end a sentence"
-            )
+            self.flag_notes[number, at] = found.problem
         documents = list(corpus.documents)
         tagged = {d.source for d in documents for s in d.spans or () if s.confidence is not None}
         given = {

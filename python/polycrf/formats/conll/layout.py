@@ -11,8 +11,8 @@ from polycrf.corpus import Column
 from polycrf.corpus.columns import Integers
 from polycrf.corpus.labels import UNKNOWN
 from polycrf.corpus.schemes import OUTSIDE, has_prefixes, split_label
-from polycrf.formats.conll.lines import is_entity_label
 from polycrf.formats.source import ReadOptions, Source
+from polycrf.formats.tags import column_position, is_entity_label
 
 CONLLU = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
@@ -75,10 +75,8 @@ def find_layout(
     lowered = [name.lower() for name in known]
 
     def position_of(choice: str) -> int:
-        if choice.lower() in lowered:
-            return lowered.index(choice.lower())
-        if re.fullmatch(r"-?[0-9]{1,9}", choice) and 0 < abs(int(choice)) <= width:
-            return int(choice) - 1 if int(choice) > 0 else width + int(choice)
+        if (position := column_position(choice, known)) is not None:
+            return position
         listed = f" ({', '.join(known)})" if names or conllu else ""
         raise source.error(f"there is no column {choice!r}: choose from 1 to {width}{listed}")
 

@@ -14,12 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf.corpus import Column
-from polycrf.corpus.schemes import OUTSIDE, split_label
+from polycrf.corpus.schemes import OUTSIDE
 from polycrf.formats.source import Source
-from polycrf.formats.tags import split_quoted
+from polycrf.formats.tags import MAX_COLUMNS, is_entity_label, split_quoted
 
 DOCSTART = "-DOCSTART-"
-MAX_COLUMNS = 1000
 SETTING = re.compile(r"#\s*([\w.:-]+(?: [\w.:-]+)?)[ \xa0]+=(?:[ \xa0](.*)|$)")
 """A comment of the form `# key = value`."""
 
@@ -63,15 +62,9 @@ class Lines:
         return list(map(str.strip, text.split("\t"))) if self.tabbed else _CELL.findall(text)
 
 
-def is_entity_label(cell: str) -> bool:
-    """Whether this is O, or a prefix and a type."""
-    prefix, type_name = split_label(cell)
-    return prefix == OUTSIDE or bool(prefix and type_name)
-
-
 def recognises(source: Source) -> bool:
     """Whether the file's name or its first lines are those of a token a line."""
-    if source.is_folder or "\0" in source.head:
+    if not source.is_text:
         return False
     lines = [line.strip() for line in source.head.splitlines()[:400]]
     if source.suffix in _SUFFIXES or any(line.startswith(DOCSTART) for line in lines[:9]):
@@ -174,7 +167,7 @@ def read_lines(source: Source) -> Lines:
 
 
 def _distinct_lines(source: Source) -> Column:
-    with source.path.open(encoding="utf-8-sig") as file, source.decoding():
+    with source.opened() as file:
         text = Column.of(file)
     separator = _sheet_separator(source)
     openings = {line[:5] for line in text.values if line[0] == '"'}

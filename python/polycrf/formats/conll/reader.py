@@ -9,9 +9,9 @@ from polycrf.corpus import Column, Corpus, Document
 from polycrf.corpus.columns import Integers, Lazy, Ranges, ranges_between, ranges_of
 from polycrf.corpus.schemes import has_prefixes, split_label
 from polycrf.formats.conll.layout import find_layout, holds_entities, is_header
-from polycrf.formats.conll.lines import SETTING, Kind, Lines, is_entity_label, read_lines
+from polycrf.formats.conll.lines import SETTING, Kind, Lines, read_lines
 from polycrf.formats.source import ReadOptions, Source
-from polycrf.formats.tags import read_labels
+from polycrf.formats.tags import is_entity_label, read_labels
 
 COLUMN_NAMES = "global.columns"
 

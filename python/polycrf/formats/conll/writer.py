@@ -11,9 +11,9 @@ from polycrf.corpus.labels import UNKNOWN
 from polycrf.errors import InputWarning
 from polycrf.formats.conll.lines import DOCSTART
 from polycrf.formats.conll.reader import COLUMN_NAMES
+from polycrf.formats.source import SURROGATES
 
 _BREAKS = re.compile("[\t\n\r]")
-_SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def write(
@@ -68,6 +68,6 @@ def write(
 
 def _cell(value: str) -> str:
     if not value.isprintable():
-        value = _SURROGATES.sub("\ufffd", _BREAKS.sub(" ", value))
+        value = SURROGATES.sub("\ufffd", _BREAKS.sub(" ", value))
     # A token must not read as the start of a document.
     return f" {value}" if value[: len(DOCSTART)].upper() == DOCSTART else value

@@ -16,7 +16,7 @@ _RECORDS_IN_BATCH = 2000
 
 def recognises(source: Source) -> bool:
     """Whether the file is named as JSON, or opens with a JSON object."""
-    if source.is_folder or "\0" in source.head:
+    if not source.is_text:
         return False
     return source.suffix in (".jsonl", ".ndjson", ".json") or bool(_OPENING.match(source.head))
 

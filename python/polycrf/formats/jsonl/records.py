@@ -8,15 +8,16 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from polycrf.errors import InputError
-from polycrf.formats.source import Source
+from polycrf.formats.source import SURROGATES, Source
 
 MAX_NESTING = 100
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 _GAP = re.compile(r"[\s,\ufeff]*")
 _ARRAY = re.compile(r"\s*\[\s*[\[{\]]")
+_OPEN_OBJECT = re.compile(r"\s*+\{(?:[^\r\n]*[^}\s][ \t]?[,\[{])?[ \t]*+[\r\n]")
+"""A first line after which its object goes on."""
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATES = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
@@ -51,10 +52,18 @@ def _keys_named(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
     return [key for name in names for key in keys if key.lower() == name.lower()]
 
 
+def whole_number(value: Any) -> int | None:
+    """The value as an offset: 4, 4.0 or "4". None for anything else."""
+    if type(value) is int:
+        return value
+    if isinstance(value, str) and value.strip().isdecimal() and len(value) < 20:
+        return int(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else None
+
+
 def read_records(source: Source) -> Iterator[Record]:
     """Each object in turn. A file with one on each line is streamed."""
-    first = next((line for line in source.head.splitlines() if line.strip()), "")
-    whole = _ARRAY.match(source.head) or first.strip() == "{"
+    whole = _ARRAY.match(source.head) or _OPEN_OBJECT.match(source.head)
     for number, (line, value) in enumerate((_spread if whole else _lined)(source), start=1):
         if isinstance(value, list) and list(map(type, value)) == [str, dict]:
             value = {**value[1], "text": value[0]}  # spaCy's training pairs
@@ -114,7 +123,7 @@ def _parse(text: str, start: int, source: Source, first_line: int) -> tuple[Any,
         ) from None
     if _SURROGATE_ESCAPE.search(text, start, end):
         # Half of an emoji, as in a post that was cut short, is no character and cannot be saved.
-        value = json.loads(_SURROGATES.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        value = json.loads(SURROGATES.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
     return value, end
 
 

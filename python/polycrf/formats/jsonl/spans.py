@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from polycrf.corpus import Document, Reviewed, Span
-from polycrf.formats.jsonl.records import Record
+from polycrf.formats.jsonl.records import Record, whole_number
 
 TEXT_KEYS = ("text", "data", "content", "body", "full_text")
 
@@ -127,7 +127,7 @@ def _reviewed(item: Any, text: str, record: Record) -> Reviewed:
 
 
 def _extent(fields: dict[str, Any], text: str, record: Record) -> tuple[int, int]:
-    start, end = _offset(_first(fields, _START_KEYS)), _offset(_first(fields, _END_KEYS))
+    start, end = whole_number(_first(fields, _START_KEYS)), whole_number(_first(fields, _END_KEYS))
     if start is None or end is None:
         raise record.error(f'{_shown(fields)} needs whole numbers for "start" and "end"')
     quoted = fields.get("text")
@@ -146,13 +146,6 @@ def _extent(fields: dict[str, Any], text: str, record: Record) -> tuple[int, int
             ' offsets count Unicode code points from 0, and "end" is exclusive'
         )
     return start, end
-
-
-def _offset(value: Any) -> int | None:
-    if isinstance(value, str) and value.strip().isdecimal() and len(value) < 20:
-        return int(value)
-    whole = type(value) is int or (isinstance(value, float) and value.is_integer())
-    return int(value) if whole else None
 
 
 def _shown(value: Any) -> str:

@@ -12,11 +12,10 @@ from polycrf.corpus.columns import Lazy, lengths_of, ranges_of
 from polycrf.corpus.corpus import MISSING, reply_threads
 from polycrf.corpus.labels import UNKNOWN
 from polycrf.errors import InputError
-from polycrf.formats.conll.lines import is_entity_label
 from polycrf.formats.jsonl.records import Record
 from polycrf.formats.jsonl.spans import document_of, outline_of
 from polycrf.formats.source import ReadOptions, Source
-from polycrf.formats.tags import read_labels
+from polycrf.formats.tags import is_entity_label, read_labels
 from polycrf.text import Tokens
 from polycrf.text.building import build_corpus
 

@@ -15,7 +15,7 @@ from polycrf.corpus import Document
 from polycrf.errors import InputError, InputWarning
 from polycrf.formats.mail.limits import MAX_MESSAGE_BYTES
 from polycrf.formats.mail.mailboxes import RawMessage, is_mail, split_messages
-from polycrf.formats.source import ReadOptions, Source
+from polycrf.formats.source import HEAD_BYTES, ReadOptions, Source
 
 __all__ = [
     "RawMessage",
@@ -29,7 +29,6 @@ __all__ = [
 ]
 
 _SUFFIXES = (".eml", ".emlx", ".mbox", ".mbx")
-_HEAD_BYTES = 1 << 16
 
 
 class UnreadableMessage(InputWarning):
@@ -46,7 +45,7 @@ def recognises(source: Source) -> bool:
 
         try:
             with gzip.open(source.path) as stream:
-                return is_mail(stream.read(_HEAD_BYTES))
+                return is_mail(stream.read(HEAD_BYTES))
         except (OSError, EOFError, zlib.error):
             return False
     return source.suffix in _SUFFIXES or is_mail(source.head.encode())
@@ -80,11 +79,7 @@ def decode(message: RawMessage) -> Document:
             raise InputError(message.problem)
         headers, text = contents.message(message.data, 0, len(message.data))
         if not headers:
-            raise InputError(
-                "it is UTF-16; save it as UTF-8"
-                if message.data.startswith((b"\xff\xfe", b"\xfe\xff"))
-                else "it has no mail header"
-            )
+            raise InputError("it has no mail header, or is saved as UTF-16 and not as UTF-8")
     except InputError as error:
         raise InputError(f"message left out: {error}", message.path, message.line) from None
     meta: dict[str, object] = {"headers": headers}

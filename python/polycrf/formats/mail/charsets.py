@@ -2,10 +2,11 @@
 
 import binascii
 import codecs
-import re
 from functools import lru_cache
 
 import webencodings
+
+from polycrf.formats.source import SURROGATES
 
 # The web's table of labels suits mail, except for these. UTF-8 extends ASCII.
 _MAIL_LABELS = {
@@ -27,7 +28,6 @@ _MAIL_LABELS = {
 }
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64 + b"="))
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @lru_cache(maxsize=256)
@@ -43,7 +43,7 @@ def to_text(data: bytes, charset: str) -> str:
     """The text in its declared charset, or UTF-8 if none is known. A bad byte gives U+FFFD."""
     codec = _codec(charset)
     text = codec.decode(data, "replace")[0].removeprefix("\ufeff")
-    return _SURROGATE.sub("\ufffd", text) if codec.name == "utf-7" else text
+    return SURROGATES.sub("\ufffd", text) if codec.name == "utf-7" else text
 
 
 def from_base64(data: bytes) -> bytes:
