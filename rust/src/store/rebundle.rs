@@ -4,7 +4,7 @@
 //! into the largest such groups, and equal groups become one bundle. What a feature implies is only
 //! estimated, by intersecting Bloom filters; a wrong guess costs sharing, never correctness.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
@@ -71,6 +71,44 @@ struct Entry {
     saving: f32,
 }
 
+/// Groups as bundles. Equal groups of zeros and ones are stored once.
+#[derive(Default)]
+struct Bundles {
+    rows: Sparse,
+    /// The hash and the number of each bundle that can be shared.
+    numbers: HashTable<(u32, u32)>,
+}
+
+impl Bundles {
+    /// The bundle that equals a row of `groups`, which is added if it is new.
+    #[inline]
+    fn number(&mut self, groups: &Sparse, group: usize) -> u32 {
+        let new = self.rows.rows() as u32;
+        if let Some(hash) = hash_of(groups, group) {
+            let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+            let is_same = |&(other, bundle): &(u32, u32)| {
+                other == hash && self.rows.row(bundle as usize).eq(groups.row(group))
+            };
+            if let Some(&(_, bundle)) = self.numbers.find(spread(hash), is_same) {
+                return bundle;
+            }
+            self.numbers.insert_unique(spread(hash), (hash, new), |entry| spread(entry.0));
+        }
+        self.rows.push_row(groups.row(group));
+        new
+    }
+}
+
+/// A hash of a group's features and values, unless some value is neither 0 nor 1.
+#[inline]
+fn hash_of(groups: &Sparse, group: usize) -> Option<u32> {
+    let mut hasher = FixedState::default().build_hasher();
+    for feature in groups.row(group) {
+        hasher.write_u32(key_of(feature)? as u32);
+    }
+    Some(hasher.finish() as u32)
+}
+
 impl Store {
     /// The same features of the same tokens, in bundles that many tokens share.
     pub fn rebundled(&self, control: &Control) -> Result<Self> {
@@ -102,8 +140,7 @@ impl Store {
             );
         }
 
-        let (mut tokens, mut bundles) = (Sparse::default(), Sparse::default());
-        let mut numbers = HashTable::<(u32, u32)>::new();
+        let (mut tokens, mut bundles) = (Sparse::default(), Bundles::default());
         for first in (0..count).step_by(ROUND) {
             control.check()?;
             let tasks = (first..count.min(first + ROUND)).step_by(TASK);
@@ -113,24 +150,7 @@ impl Store {
                 let mut rows = 0..groups.rows();
                 for count in counts {
                     for group in rows.by_ref().take(count) {
-                        let hash = FixedState::default().hash_one(groups.columns_of(group)) as u32;
-                        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-                        let is_same = |&(other, bundle): &(u32, u32)| {
-                            other == hash && bundles.row(bundle as usize).eq(groups.row(group))
-                        };
-                        let found = numbers.find(spread(hash), is_same).map(|entry| entry.1);
-                        let bundle = found.unwrap_or_else(|| {
-                            let bundle = bundles.rows() as u32;
-                            bundles.push_row(groups.row(group));
-                            // Groups that differ in their real values alone would share a hash.
-                            if groups.row(group).all(|feature| key_of(feature).is_some()) {
-                                numbers.insert_unique(spread(hash), (hash, bundle), |entry| {
-                                    spread(entry.0)
-                                });
-                            }
-                            bundle
-                        });
-                        tokens.push(bundle, 1.0);
+                        tokens.push(bundles.number(&groups, group), 1.0);
                     }
                     tokens.end_row();
                 }
@@ -138,7 +158,7 @@ impl Store {
         }
         Ok(Self {
             tokens,
-            bundles,
+            bundles: bundles.rows,
             offsets: self.offsets.clone(),
             vectors: self.vectors.clone(),
             features: self.features,
@@ -204,4 +224,20 @@ fn best_group(entries: &[Entry]) -> Option<Filter> {
         }
     }
     best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// If they shared a hash, the search for equal groups would take quadratic time.
+    #[test]
+    fn groups_that_differ_in_zeros_and_ones_alone_have_different_hashes() {
+        let mut groups = Sparse::default();
+        for pattern in 0..256 {
+            groups.push_row((0..8).map(|feature| (feature, (pattern >> feature & 1) as f32)));
+        }
+        let hashes: foldhash::HashSet<_> = (0..256).map(|row| hash_of(&groups, row)).collect();
+        assert_eq!(hashes.len(), 256);
+    }
 }
