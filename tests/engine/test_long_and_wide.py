@@ -1,9 +1,14 @@
 """One very long sequence, and many labels with huge weights, which each have their own code."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 from polycrf import CRF, _core
+from polycrf.crf import Job, Targets, Task
+from polycrf.ensemble.weighing import Evidence
 
 
 def plain_marginals(state, edges):
@@ -51,3 +56,59 @@ def test_a_long_sequence_trains_alone_as_it_does_beside_others(transition_classe
     )
     assert alone.objective_ == pytest.approx(beside.objective_, rel=1e-4)
     assert alone.transition_features_ == pytest.approx(beside.transition_features_, abs=0.05)
+
+
+def store_of(words, offsets):
+    builder = _core.Builder()
+    builder.add_items("words", [[f"w={word}"] for word in range(words.max() + 1)], words, "")
+    return builder.finish(offsets)
+
+
+def test_a_code_s_column_on_a_long_sequence_fits_as_well_as_a_plain_crf():
+    random, length = np.random.default_rng(0), 500_000
+    words = random.integers(20, size=length)
+    labels = random.random(length) < np.where(words == 0, 0.6, 0.01)
+    job = Job(store_of(words, [0, length]), Targets(2, labels.astype(np.uint32)))
+    plain = Task(job, ("a", "b")).fit().model
+    [column], _ = _core.fit_columns(job, [False, True], lambda done: None)
+    evidence = Evidence(job.store, job.targets)
+    ours, expected = (_core.pool_loss([model], evidence, [1.0])[0] for model in (column, plain))
+    assert ours == pytest.approx(expected, abs=1)
+
+
+def test_transition_weights_of_zero_change_no_gradient_on_a_long_sequence():
+    zeros = np.zeros(500_000, np.uint32)
+    evidence = Evidence(store_of(zeros, [0, len(zeros)]), Targets(2, zeros))
+    without, with_own = (
+        _core.pool_loss([_core.Model([0, 0], [3, 0, 0, 0], *edges)], evidence, [1.0])[1]
+        for edges in [([], []), ([0], np.zeros(4))]
+    )
+    assert with_own == pytest.approx(without, rel=2e-3)
+
+
+def test_a_sequence_whose_scores_cannot_fit_is_refused():
+    labels, words = 1000, np.zeros(1_000_000, np.int32)
+    model = _core.Model(np.zeros(labels), np.zeros(labels**2), [0], np.zeros(labels**2))
+    with pytest.raises(MemoryError, match=r"tagging this much at once needs 40\d\d\.\d GB"):
+        _core.best_paths([model], store_of(words, [0, len(words)]))
+
+
+HUGE_WEIGHTS = """
+import re, numpy as np
+from polycrf import _core
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+draw = np.random.default_rng(0)
+store = _core.read_sequences([[[str(word)], [str(word)]] for word in range(128)])
+model = _core.Model(draw.normal(0, 300, (128, 500)), draw.normal(0, 300, (500, 500)), [], [])
+before = peak()
+_core.marginals(model, store, None, 1)
+print(peak() - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_sequences_on_the_exact_path_share_the_transition_scores():
+    """A copy for each of them would take 2 MB."""
+    kilobytes = subprocess.check_output([sys.executable, "-c", HUGE_WEIGHTS])
+    assert int(kilobytes) < 60_000

@@ -138,3 +138,13 @@ def test_wide_edited_models_tag_tokens_with_no_known_feature(labels, classes):
     marginals = crf.predict_marginals([[["unseen"]]])
     assert marginals == crf.predict_marginals([[[]]])
     assert sum(marginals[0][0].values()) == pytest.approx(1, abs=1e-4)
+
+
+def test_scores_too_large_for_probabilities_are_refused():
+    values = np.random.default_rng(0).normal(size=(30, 6))
+    crf = CRF(transition_classes="all")
+    crf.fit([[{"x": x} for x in row] for row in values], np.where(values > 0, "a", "b").tolist())
+    huge = [[{"x": x} for x in row] for row in values * 1e18]
+    assert len(crf.predict(huge)) == 30
+    with pytest.raises(InputError, match=r"scores of sequence \d+ are too large"):
+        crf.predict_marginals(huge)

@@ -115,7 +115,8 @@ impl Block {
 
 type ByLength = BTreeMap<usize, Vec<(usize, f32)>>;
 
-/// Removes the longest sequence that has at most `room` tokens, and gives its length before it.
+/// Removes the longest sequence that has at most `room` tokens, and gives its length, its number
+/// and its weight.
 fn take(by_length: &mut ByLength, room: usize) -> Option<(usize, usize, f32)> {
     let (&length, waiting) = by_length.range_mut(..=room).next_back()?;
     let (sequence, weight) = waiting.pop().expect("empty lists are removed");

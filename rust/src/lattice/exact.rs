@@ -1,6 +1,8 @@
 //! Forward-backward in log space and double precision, for a sequence whose scores differ by more
 //! than single precision can hold.
 
+use std::sync::Arc;
+
 use super::chain::Potentials;
 use super::matrix::times_doubles;
 use super::simd::vectorized;
@@ -9,6 +11,9 @@ use super::simd::vectorized;
 /// far apart that most sums then have one term, and cost no exponential.
 const NEGLIGIBLE: f64 = -24.0;
 
+/// Beyond this `|ln Z|`, the rounding of a double shows in the probabilities.
+const MAX_LOG_PARTITION: f64 = 1e13;
+
 /// From this many labels on, a step is quicker as a product of [`Doubles`].
 const MANY_LABELS: usize = 32;
 /// Factors with a lower logarithm count as 0 in such a product, so that nothing is denormal.
@@ -16,8 +21,11 @@ const LEAST_FACTOR: f64 = -345.0;
 /// A smaller sum might miss those factors, and is done term by term.
 const LEAST_SUM: f64 = 1e-130;
 
-/// A chain's potentials in double precision, in rows whose length is a multiple of 4.
+/// A chain in double precision, which all sequences on this path share.
 pub(super) struct Doubles {
+    /// `labels²`.
+    scores: Arc<Vec<f64>>,
+    /// The potentials and their transpose, in rows whose length is a multiple of 4.
     forward: Vec<f64>,
     backward: Vec<f64>,
 }
@@ -37,7 +45,8 @@ impl Doubles {
                 (forward[from * pitch + to], backward[to * pitch + from]) = (potential, potential);
             }
         }
-        Self { forward, backward }
+        let scores = (0..chain.labels).flat_map(|from| chain.after(from)).map(|&own| own.into());
+        Self { scores: Arc::new(scores.collect()), forward, backward }
     }
 }
 
@@ -77,7 +86,7 @@ pub(super) struct Exact {
     suffixes: Vec<f64>,
     state: Vec<f64>,
     /// `labels²` transition scores, for all tokens alike or for each.
-    edges: Vec<f64>,
+    edges: Arc<Vec<f64>>,
     pub log_partition: f64,
 }
 
@@ -90,17 +99,14 @@ fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
 
 impl Exact {
     /// `edges` is empty, or has each token's transition scores in place of the chain's.
-    pub fn new(potentials: &Potentials, state: Vec<f64>, mut edges: Vec<f64>) -> Self {
-        let (chain, labels) = (&potentials.chain, potentials.chain.labels);
-        let doubles = (labels >= MANY_LABELS && edges.is_empty())
-            .then(|| potentials.doubles.get_or_init(|| Doubles::new(potentials)));
-        let forward = doubles.map(|own| (&own.forward[..], potentials.shift));
-        let backward = doubles.map(|own| (&own.backward[..], potentials.shift));
-        if edges.is_empty() {
-            edges.extend(
-                (0..labels).flat_map(|from| chain.after(from)).map(|&score| f64::from(score)),
-            );
-        }
+    pub fn new(potentials: &Potentials, state: Vec<f64>, edges: Vec<f64>) -> Self {
+        let labels = potentials.chain.labels;
+        let shared =
+            edges.is_empty().then(|| potentials.doubles.get_or_init(|| Doubles::new(potentials)));
+        let edges = shared.map_or_else(|| Arc::new(edges), |own| own.scores.clone());
+        let products = shared.filter(|_| labels >= MANY_LABELS);
+        let forward = products.map(|own| (&own.forward[..], potentials.shift));
+        let backward = products.map(|own| (&own.backward[..], potentials.shift));
         let (mut prefixes, mut suffixes) = (state.clone(), state.clone());
         let mut exact =
             Self { labels, prefixes: vec![], suffixes: vec![], state, edges, log_partition: 0.0 };
@@ -121,13 +127,18 @@ impl Exact {
         Self { prefixes, suffixes, ..exact }
     }
 
+    /// Whether the scores are so large that rounding spoils the probabilities.
+    pub fn is_imprecise(&self) -> bool {
+        self.log_partition.abs() > MAX_LOG_PARTITION
+    }
+
     #[inline]
     fn edges_into(&self, token: usize) -> &[f64] {
         let pairs = self.labels * self.labels;
         &self.edges[if self.edges.len() > pairs { token * pairs } else { 0 }..][..pairs]
     }
 
-    /// That of a forbidden label, whose score may be NaN, is 0.
+    /// The probability of labellings with this summed score. A forbidden label's may be NaN, and gives 0.
     #[inline]
     fn probability(&self, score: f64) -> f64 {
         let log = score - self.log_partition;

@@ -8,6 +8,9 @@ use fearless_simd::{Level, f32x16, u32x16};
 /// The number of floats that are worked on at once, whatever the processor.
 pub const LANES: usize = 16;
 
+/// The most terms that a lane adds up in single precision, before its sum goes into a double.
+pub(super) const SHORT_SUM: usize = 1024;
+
 /// The best instructions of this processor, unless `POLYCRF_SIMD` is `avx2` or `baseline`.
 pub(super) static LEVEL: LazyLock<Level> = LazyLock::new(|| {
     let best = Level::new();

@@ -50,6 +50,12 @@ fn solve<T: Send>(
             lattice.solve(&block, &potentials, state, edges);
             if let Some(index) = lattice.log_partitions().iter().position(|log| !log.is_finite()) {
                 return Err(Error::Infeasible(block.pieces[index].sequence));
+            } else if let Some(index) = lattice.imprecise_piece() {
+                return Err(Error::Invalid(format!(
+                    "the scores of sequence {} are too large to give probabilities; scale its \
+                     features' values as they were in training",
+                    block.pieces[index].sequence
+                )));
             }
             let result = read(&block, lattice, &potentials);
             Ok((block, result))

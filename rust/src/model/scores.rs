@@ -100,7 +100,8 @@ impl<'a> Scorer<'a> {
         let has_edges = !base.edge_features().is_empty();
         let width = padded(labels) + if has_edges { padded(pairs) } else { 0 };
         let vectors: usize = store.vectors().iter().map(|vectors| vectors.table.rows()).sum();
-        let floats = (bundles.rows() + vectors) as f64 * width as f64;
+        let longest = (0..store.sequences()).map(|at| store.sequence(at).len()).max().unwrap_or(0);
+        let floats = (bundles.rows() + vectors + longest) as f64 * width as f64;
         memory::require_floats("tagging this much at once", floats)?;
 
         let state = Scores {

@@ -13,19 +13,19 @@
 //! at a token has a probability of about `2^-110 · c_t · β_t(j)` at most. A sequence in which that
 //! could show is done again by [`Exact`].
 
+mod lanes;
 mod wound;
 
-use std::f64::consts::LN_2;
-
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, u32x16};
 
 use super::block::{Block, Piece};
 use super::chain::{LOG_FLOOR, Potentials, UNIT, power_of_two};
 use super::exact::Exact;
-use super::matrix::{lanes_to_rows, outer_sums, rows_to_lanes, times_own, times_shared};
+use super::matrix::{lanes_to_rows, outer_sums, rows_to_lanes};
 use super::rows::padded;
-use super::simd::{LANES, Lanes, exp, with_simd};
+use super::simd::{LANES, Lanes, SHORT_SUM, exp, with_simd};
+use lanes::Step;
 
 /// Stands for 1 in `β`, whose floor is `2^-40`. `u` has the unit `BETA_UNIT / UNIT` and that floor.
 const BETA_UNIT: f32 = power_of_two(25);
@@ -37,19 +37,6 @@ const PER_PAIR: f32 = 1.0 / (UNIT * BETA_UNIT * LIFT);
 /// The largest weighted `c_t · β_t(j)`, in its units, at which no sum overflows and the floor costs
 /// far less than the rounding of a float.
 const RISK_LIMIT: f32 = power_of_two(74) * BETA_UNIT / UNIT;
-
-/// What the recursions keep of one step, besides its vectors.
-#[derive(Clone, Copy, Default)]
-struct Step {
-    /// `c_t / UNIT`.
-    scale: Lanes,
-    /// `Σ_j α_t(j)`, with no unit.
-    total: Lanes,
-    /// The largest `c · β` from here to the end of the sequence.
-    risk: Lanes,
-    /// All that was taken out of the potentials since the start of the sequence, as a logarithm.
-    shift: [f64; LANES],
-}
 
 /// A reusable workspace that holds the results for one block.
 ///
@@ -155,123 +142,6 @@ impl Lattice {
         }
     }
 
-    /// `ln Z` of a piece in one lane, unless the floor could show.
-    fn log_partition(&self, piece: &Piece) -> Option<f64> {
-        let last = &self.steps[piece.step + piece.length - 1];
-        (self.steps[piece.step].risk.0[piece.lane] < RISK_LIMIT)
-            .then(|| last.shift[piece.lane] + f64::from(last.total.0[piece.lane]).ln())
-    }
-
-    #[inline(always)]
-    fn forward<S: Simd>(
-        &mut self,
-        simd: S,
-        block: &Block,
-        potentials: &Potentials,
-        state: &[f32],
-        edges: &[f32],
-    ) {
-        let (labels, pitch) = (self.labels, self.pitch);
-        let at_start = f32x16::splat(simd, UNIT * UNIT);
-        let mut shift = [0.0; LANES];
-        for (t, rows) in state.chunks_exact(LANES * padded(labels)).take(block.steps()).enumerate()
-        {
-            let emissions = &mut self.u[t * pitch..][..pitch];
-            rows_to_lanes(simd, rows, labels, emissions);
-            let state_shift = exponentiate(simd, &mut emissions[..labels], 1.0).to_array();
-
-            let (earlier, alpha) = self.alpha[..(t + 1) * pitch].split_at_mut(t * pitch);
-            let mut edge_shift = [potentials.shift as f32; LANES];
-            if t > 0 && edges.is_empty() {
-                times_shared(
-                    simd,
-                    &earlier[(t - 1) * pitch..][..labels],
-                    &potentials.forward,
-                    alpha,
-                );
-            } else if t > 0 {
-                let own = &mut self.edges[t * self.edge_pitch..][..self.edge_pitch];
-                edge_shift = edge_potentials(simd, potentials, edges, t, own).to_array();
-                times_own(simd, &earlier[(t - 1) * pitch..][..labels], own, (labels, 1), alpha);
-            }
-
-            let links = &block.links[t];
-            let linked = links.load(simd).simd_eq(1.0);
-            let mut total = f32x16::splat(simd, 0.0);
-            for (alpha, emission) in alpha[..labels].iter_mut().zip(&*emissions) {
-                let mass =
-                    (linked.select(alpha.load(simd), at_start) * emission.load(simd)).max(1.0);
-                alpha.store(mass);
-                total += mass;
-            }
-            // A float is 2^(exponent - 127) times a number in [1, 2); the total becomes UNIT times that.
-            let exponent = total.bitcast::<u32x16<S>>() >> 23;
-            let scale: f32x16<S> = ((u32x16::splat(simd, 254 + 55) - exponent) << 23).bitcast();
-            for alpha in &mut alpha[..labels] {
-                alpha.store(alpha.load(simd) * scale);
-            }
-            let exponent = exponent.to_array();
-            for lane in 0..LANES {
-                shift[lane] = f64::from(links.0[lane])
-                    * (shift[lane] + f64::from(edge_shift[lane]))
-                    + f64::from(state_shift[lane])
-                    + f64::from(exponent[lane] as i32 - 127 - 110) * LN_2;
-            }
-            let step = &mut self.steps[t];
-            step.scale.store(scale);
-            step.total.store(total * scale * (1.0 / UNIT));
-            step.shift = shift;
-        }
-    }
-
-    #[inline(always)]
-    fn backward<S: Simd>(&mut self, simd: S, block: &Block, potentials: &Potentials) {
-        let (labels, pitch) = (self.labels, self.pitch);
-        let zero = f32x16::splat(simd, 0.0);
-        let (beta, next_u) = self.beta[..2 * pitch].split_at_mut(pitch);
-        let next_u = &mut next_u[..labels];
-        let mut risk = zero;
-        for t in (0..block.steps()).rev() {
-            let alpha = &self.alpha[t * pitch..][..labels];
-            if t + 1 < block.steps() && self.edge_pitch == 0 {
-                times_shared(simd, next_u, &potentials.backward, beta);
-            } else if t + 1 < block.steps() {
-                let own = &mut self.edges[(t + 1) * self.edge_pitch..][..labels * labels];
-                times_own(simd, next_u, own, (1, labels), beta);
-                let weighted_u = &self.u[(t + 1) * pitch..][..labels];
-                for (row, alpha) in own.chunks_exact_mut(labels).zip(alpha) {
-                    for (pair, u) in row.iter_mut().zip(weighted_u) {
-                        let prefix = (alpha.load(simd) * pair.load(simd)).max(1.0);
-                        pair.store((prefix * u.load(simd)).max(1.0) * PER_PAIR);
-                    }
-                }
-            }
-
-            let step = &mut self.steps[t];
-            let continues = block.links[t + 1].load(simd).simd_eq(1.0);
-            let at_end = f32x16::splat(simd, BETA_UNIT) / step.total.load(simd);
-            let scale = step.scale.load(simd);
-            let suffix_floor = f32x16::splat(simd, BETA_FLOOR / UNIT) / scale;
-            let weight = block.weights[t].load(simd);
-            let link_weight = weight * block.links[t].load(simd) * LIFT;
-            let marginal_weight = weight * (1.0 / (UNIT * BETA_UNIT));
-            let (u, marginals) =
-                (&mut self.u[t * pitch..][..labels], &mut self.marginals[t * pitch..][..labels]);
-            let mut largest = zero;
-            for label in 0..labels {
-                let beta = continues.select(beta[label].load(simd), at_end).max(BETA_FLOOR);
-                largest = largest.max(beta);
-                marginals[label].store((alpha[label].load(simd) * beta).max(1.0) * marginal_weight);
-                let suffix = (u[label].load(simd) * beta).max(suffix_floor) * scale;
-                next_u[label].store(suffix);
-                u[label].store(suffix * link_weight);
-            }
-            risk = continues.select(risk, zero).max(largest * scale * weight.max(1.0));
-            step.risk.store(risk);
-        }
-        self.edges[..self.edge_pitch].fill(Lanes::default());
-    }
-
     /// Solves one piece exactly, and puts its marginals in place of the lanes' own.
     #[cold]
     fn redo(
@@ -316,6 +186,11 @@ impl Lattice {
     /// `ln Z` of each piece; minus infinity where every labelling is forbidden.
     pub fn log_partitions(&self) -> &[f64] {
         &self.log_partitions
+    }
+
+    /// The first piece whose scores are too large for its probabilities to be trusted.
+    pub fn imprecise_piece(&self) -> Option<usize> {
+        self.redone.iter().find(|(_, exact)| exact.is_imprecise()).map(|&(index, _)| index)
     }
 
     /// A label's probability at a token of a piece, times the piece's weight.
@@ -373,11 +248,13 @@ impl Lattice {
         let (labels, pitch, steps) = (self.labels, self.pitch, block.steps());
         if self.edge_pitch > 0 {
             with_simd!(simd => for (pair, total) in totals.iter_mut().enumerate() {
-                let mut sum = f32x16::splat(simd, 0.0);
-                for t in 1..steps {
-                    sum += self.edges[t * self.edge_pitch + pair].load(simd);
+                for first in (1..steps).step_by(SHORT_SUM) {
+                    let mut sum = f32x16::splat(simd, 0.0);
+                    for t in first..steps.min(first + SHORT_SUM) {
+                        sum += self.edges[t * self.edge_pitch + pair].load(simd);
+                    }
+                    *total += factor * f64::from(sum.reduce_sum());
                 }
-                *total += factor * f64::from(sum.reduce_sum());
             });
             return;
         }
