@@ -39,6 +39,15 @@ pub fn map<T: Send, R: Send>(
     tasks.into_par_iter().with_max_len(1).map(work).collect()
 }
 
+/// Adds up the tasks' losses, and their gradients of this `length`, in order.
+pub fn sum_losses(parts: Vec<Result<(f64, Vec<f64>)>>, length: usize) -> Result<(f64, Vec<f64>)> {
+    parts.into_iter().try_fold((0.0, vec![0.0; length]), |(total, mut totals), part| {
+        let (loss, gradient) = part?;
+        totals.iter_mut().zip(gradient).for_each(|(total, part)| *total += part);
+        Ok((total + loss, totals))
+    })
+}
+
 /// Cuts `0..offsets.len() - 1` into runs that each span about `size` of the ascending `offsets`.
 /// An item counts for one more than its span, so that runs of empty items end too.
 pub fn runs(offsets: &[usize], size: usize) -> Vec<Range<usize>> {

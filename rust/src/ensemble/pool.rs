@@ -55,7 +55,7 @@ impl<'a> Pool<'a> {
             heard.is_empty() || heard.len() == store.sequences() * models.len(),
             "the bags do not fit the sequences and the experts"
         );
-        // Shuffled batches keep repeated sequences apart, as their panels may differ.
+        // Shuffling also keeps repeated sequences from being merged, as their panels may differ.
         let (batches, _) = batches(job, 64, !heard.is_empty());
         ensure!(!batches.is_empty(), "there is no labelled token to weigh the experts on");
         let has_edges = models.iter().any(|model| !model.base().edge_features().is_empty());
@@ -89,11 +89,7 @@ impl<'a> Pool<'a> {
             control.check()?;
             Ok(self.workspaces.lend(|workspace| self.solve(batch, weights, &potentials, workspace)))
         });
-        parts.into_iter().try_fold((0.0, vec![0.0; count]), |(total, mut totals), part| {
-            let (loss, gradient) = part?;
-            totals.iter_mut().zip(gradient).for_each(|(total, part)| *total += part);
-            Ok((total + loss, totals))
-        })
+        parallel::sum_losses(parts, count)
     }
 
     /// The experts that have a say on a piece, and the sum that their weights are divided by.

@@ -23,8 +23,8 @@ const TIE_BREAK: f32 = 1.0 / 64.0;
 /// How counts decide.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rule {
-    /// Decides ties, by a token's place in its sequence, and so whatever is tagged beside that.
-    /// Without it the last label wins a tie.
+    /// Decides ties. The draw depends on a token's place in its sequence, and not on the other
+    /// sequences. Without a seed the last label wins a tie.
     pub seed: Option<u64>,
     /// A label that loses to any other with at least this share of the votes.
     pub handicap: Option<(usize, f64)>,
@@ -139,7 +139,8 @@ impl Counter {
         result.map(|()| winners)
     }
 
-    /// A path that is the best with `k` taken off each of its labels outlasts `k - 1` ballots.
+    /// Extends a repair's term, or decodes it anew. A path that is still the best with `k` taken
+    /// off each of its labels outlasts `k - 1` ballots.
     fn renew(&self, sequence: usize, repair: &mut Repair, buffer: &mut Aligned) -> Result<()> {
         if repair.stride > 1
             && self.decode(sequence, &repair.path, repair.stride, buffer)? == repair.path

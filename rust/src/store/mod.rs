@@ -24,6 +24,9 @@ use crate::{Error, NONE, Result};
 /// The largest magnitude of a feature's value. Scores then stay far below `f32::MAX`.
 pub const MAX_VALUE: f32 = 1e20;
 
+/// The most tokens in a store. Their slots in training, empty ones included, then fit a `u32`.
+const MAX_TOKENS: usize = NONE as usize / 32;
+
 /// The error for a value that is not finite, or is larger than [`MAX_VALUE`].
 pub fn unsound_value(name: &str, value: f64) -> Error {
     Error::Invalid(format!(
@@ -52,10 +55,9 @@ impl Store {
         features: usize,
     ) -> Result<Self> {
         ensure!(are_offsets(&offsets, tokens.rows()), "the sequences do not cover the tokens");
-        let most = NONE as usize / 32;
         ensure!(
-            tokens.rows() <= most,
-            "{} tokens are more than the limit of {most}",
+            tokens.rows() <= MAX_TOKENS,
+            "{} tokens are more than the limit of {MAX_TOKENS}",
             tokens.rows()
         );
         ensure!(

@@ -179,7 +179,7 @@ pub fn minimize(
             for (((local, term), learner), rows) in parts().zip(&mut learners).zip([state, edges]) {
                 let bundles = apply(&local.slots[1], rows, learner.width, &mut bundle_rows);
                 learner.update(
-                    &local.columns.0,
+                    &local.columns,
                     local.carry_back(term, bundles, &mut column_rows),
                     rate,
                 );

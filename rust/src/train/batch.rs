@@ -28,12 +28,13 @@ pub struct Workspace {
 }
 
 /// Packs a job's sequences into batches of about `steps` steps, and gives the token in each slot.
-/// Sequences that say nothing of their labels are left out.
+/// Sequences that say nothing of their labels are left out. Unless they are `shuffled`, repeated
+/// sequences are merged.
 pub fn batches(job: &Job, steps: usize, shuffled: bool) -> (Vec<Batch>, Vec<u32>) {
     let (store, targets) = (&*job.store, &*job.targets);
     let (mut known, mut partial) = (Vec::new(), Vec::new());
     for sequence in 0..store.sequences() {
-        let weight = job.sequence_weights.as_ref().map_or(1.0, |weights| weights[sequence]);
+        let weight = job.weight(sequence);
         let mut sets = targets.ids[store.sequence(sequence)].iter().map(|&id| targets.set(id));
         if weight > 0.0 && sets.clone().all(|set| set.is_none()) {
             known.push((sequence, weight));

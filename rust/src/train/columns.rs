@@ -1,17 +1,18 @@
 //! The binary CRFs of a code, sixteen at a time, on one compiled copy of the data.
 //!
 //! Each column has a lane and an optimiser of its own, and one pass over the data gives all sixteen
-//! their loss and gradient. Only the difference `d` between a feature's two
-//! weights counts, and the optimum splits it evenly, which makes their L2 penalty `c2 · d² / 2`.
+//! their loss and gradient. Only the difference `d` between a feature's two weights counts, and the
+//! optimum splits it evenly, which makes their L2 penalty `c2 · d² / 2`.
 
 use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
 
 use super::design::Design;
+use super::job::NO_LABELS;
 use super::lockstep::minimize_each;
 use super::term::Term;
-use super::{Algorithm, Job, Penalty, Settings};
+use super::{Algorithm, Job, Lbfgs, Penalty, Settings};
 use crate::error::ensure;
 use crate::lattice::LANES;
 use crate::lattice::binary::{BinaryChains, BinaryLattice, PairTable, Totals};
@@ -71,14 +72,14 @@ impl<'a> Columns<'a> {
         let store = &*job.store;
         let (mut tokens, mut offsets, mut weights) = (Vec::new(), vec![0], Vec::new());
         for sequence in 0..store.sequences() {
-            let weight = job.sequence_weights.as_ref().map_or(1.0, |weights| weights[sequence]);
+            let weight = job.weight(sequence);
             if weight > 0.0 && !store.sequence(sequence).is_empty() {
                 tokens.extend(store.sequence(sequence).map(|token| token as u32));
                 offsets.push(tokens.len());
                 weights.push(weight);
             }
         }
-        ensure!(!tokens.is_empty(), "there is nothing to train on: the data has no labelled token");
+        ensure!(!tokens.is_empty(), "{NO_LABELS}");
         let design = Design::new(store, &tokens, |feature| job.uses(feature), control)?;
         let listed = (!job.settings.all_possible_states).then(|| {
             design.bundles.filter_map(|at, _| Some((at, 1.0))).transposed(design.columns.len())
@@ -100,7 +101,8 @@ impl<'a> Columns<'a> {
     pub fn fit(&self, bits: &[Lanes], control: &Control) -> Result<Binaries> {
         let (term, settings) = (&self.term, &self.job.settings);
         let (states, rows) = (term.parameters(), term.bundles.rows() + self.labels.len());
-        let floats = states * (2 * settings.num_memories + 6) + rows * LANES;
+        // The lanes have a point, a gradient and two penalties beside those of the optimisers.
+        let floats = states * (Lbfgs::floats_per_parameter(settings) + 4) + rows * LANES;
         memory::require_floats(
             "training",
             (floats + 3 * LANES * self.job.store.features()) as f64,

@@ -107,8 +107,8 @@ impl Dense {
         });
     }
 
-    /// For each used column and each of `width` outcomes: its place in the `columns × width`
-    /// weights, and the sum of the values' sizes, each `least` or more, times the bundles' `counts`.
+    /// How much each used column was seen with each of `width` outcomes, by its place in the
+    /// `columns × width` weights: `Σ count · max(|value|, least)` over the bundles' `counts`.
     pub fn sizes(&self, counts: &[f32], width: usize, least: f32) -> Vec<(usize, f32)> {
         let mut sums = vec![vec![0.0; self.columns.len()]; width];
         let counts = counts[self.first * padded(width)..].chunks_exact(padded(width));

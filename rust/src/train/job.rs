@@ -7,6 +7,8 @@ use crate::error::ensure;
 use crate::model::{MAX_LABELS, Weights};
 use crate::store::Store;
 
+pub(super) const NO_LABELS: &str = "there is nothing to train on: the data has no labelled token";
+
 /// The labels that training aims at.
 #[derive(Clone, Debug)]
 pub struct Targets {
@@ -41,7 +43,7 @@ impl Targets {
     /// Fails unless these are sound targets for so many tokens.
     pub fn check(&self, tokens: usize) -> Result<()> {
         let labels = self.labels;
-        ensure!(labels > 0, "there is nothing to train on: the data has no labelled token");
+        ensure!(labels > 0, "{NO_LABELS}");
         ensure!(labels <= MAX_LABELS, "{labels} labels are more than the limit of {MAX_LABELS}");
         ensure!(self.ids.len() == tokens, "got {} labels for {tokens} tokens", self.ids.len());
         let ids = labels + self.sets.len() / labels;
@@ -76,7 +78,7 @@ pub struct Settings {
     pub num_memories: usize,
     /// L-BFGS stops once `‖gradient‖ / max(1, ‖weights‖)` is this small.
     pub epsilon: f64,
-    /// See `delta`; 0 turns that rule off.
+    /// The iterations over which `delta` is measured; 0 turns that rule off.
     pub period: usize,
     /// L-BFGS stops once the objective fell by less than this share in `period` iterations.
     pub delta: f64,
@@ -210,6 +212,11 @@ impl Job {
         let mut costs = self.costs.iter().flatten();
         ensure!(costs.all(|cost| cost.is_finite()), "label costs must be finite");
         Ok(())
+    }
+
+    /// How much a sequence counts.
+    pub fn weight(&self, sequence: usize) -> f32 {
+        self.sequence_weights.as_ref().map_or(1.0, |weights| weights[sequence])
     }
 
     /// Whether a feature has state weights.

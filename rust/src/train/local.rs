@@ -33,7 +33,7 @@ impl<'a> Locals<'a> {
             control.check()?;
             for own in parallel::map(batches, |&batch| locals.make(batch)) {
                 for (local, uses) in own.iter().zip(&mut uses) {
-                    local.columns.0.iter().for_each(|&column| uses[column as usize] += 1);
+                    local.columns.iter().for_each(|&column| uses[column as usize] += 1);
                     bytes += local.bytes();
                 }
                 if bytes <= room {
@@ -76,8 +76,10 @@ pub struct Local {
     pub slots: [Sparse; 2],
     /// The batch's own bundles by the term's columns.
     bundles: Sparse,
-    /// The columns that the batch uses, and the matrix of those by its own bundles.
-    pub columns: (Vec<u32>, Sparse),
+    /// The term's columns that the batch uses.
+    pub columns: Vec<u32>,
+    /// Those columns by the batch's own bundles.
+    column_bundles: Sparse,
     /// The batch's own vectors, and the place of their columns among those that it uses.
     dense: Vec<(Dense, Vec<usize>)>,
 }
@@ -112,15 +114,15 @@ impl Local {
         let dense = dense.collect();
         let (bundle_slots, column_bundles) =
             (slots.transposed(bundles.rows()), compact.transposed(columns.len()));
-        Self { slots: [slots, bundle_slots], bundles, columns: (columns, column_bundles), dense }
+        Self { slots: [slots, bundle_slots], bundles, columns, column_bundles, dense }
     }
 
     /// About how much memory it takes.
     fn bytes(&self) -> usize {
-        let matrices = self.slots.iter().chain([&self.bundles, &self.columns.1]);
+        let matrices = self.slots.iter().chain([&self.bundles, &self.column_bundles]);
         let words = matrices.map(|own| 2 * own.rows() + own.columns().len() + own.values().len());
         let dense = self.dense.iter().map(|(dense, places)| dense.bundles() + 3 * places.len());
-        4 * (words.chain(dense).sum::<usize>() + self.columns.0.len())
+        4 * (words.chain(dense).sum::<usize>() + self.columns.len())
     }
 
     /// The scores of the batch's own bundles.
@@ -139,7 +141,7 @@ impl Local {
         bundles: &[f32],
         buffer: &'a mut Aligned,
     ) -> &'a [f32] {
-        let gradient = apply(&self.columns.1, bundles, term.width, buffer);
+        let gradient = apply(&self.column_bundles, bundles, term.width, buffer);
         for (dense, places) in &self.dense {
             dense.carry_back(&term.columns, term.width, bundles, |at, scale, own| {
                 let sums = gradient[places[at] * padded(term.width)..].iter_mut();
@@ -186,7 +188,9 @@ mod tests {
         let [some, all] = [100_000, usize::MAX].map(|room| {
             let (locals, uses) = Locals::new(&problem, room, &control).unwrap();
             let mut seen = Vec::new();
-            let visit = |batch, own: &[Local]| seen.push((batch, own[0].columns.clone()));
+            let visit = |batch, own: &[Local]| {
+                seen.push((batch, own[0].columns.clone(), own[0].column_bundles.clone()))
+            };
             locals.for_each(&order, &control, visit).unwrap();
             (locals.kept.len(), (uses, seen))
         });

@@ -44,7 +44,7 @@ pub struct Objective<'a> {
     problem: &'a Problem<'a>,
     buffers: Vec<Buffers>,
     shards: Vec<Shard>,
-    /// With a shard's rows for each term.
+    /// Each with the rows of a shard's slots, for each term.
     workspaces: Spares<(Workspace, [Aligned; 2])>,
     scratch: Spares<Aligned>,
 }
@@ -104,6 +104,7 @@ impl<'a> Objective<'a> {
         Ok(objective.solve_shards(x, control)?.0)
     }
 
+    /// `divide` does for each term what the function of that name does.
     fn divided(
         problem: &'a Problem<'a>,
         divide: impl Fn(&Term, &mut [Shard]) -> Result<Sparse>,
@@ -160,6 +161,7 @@ impl<'a> Objective<'a> {
         Ok(loss)
     }
 
+    /// Gives the loss and its gradient by the shared transitions, and fills each term's `parts`.
     fn solve_shards(&mut self, x: &[f32], control: &Control) -> Result<(f64, Vec<f64>)> {
         let problem = self.problem;
         for ((term, range), buffers) in problem.parts().zip(&mut self.buffers) {
@@ -214,15 +216,11 @@ impl<'a> Objective<'a> {
                 Ok((loss, pair_gradient))
             })
         });
-        results.into_iter().try_fold((0.0, vec![0.0; pairs]), |(total, mut totals), result| {
-            let (loss, pair_gradient) = result?;
-            totals.iter_mut().zip(pair_gradient).for_each(|(total, part)| *total += part);
-            Ok((total + loss, totals))
-        })
+        parallel::sum_losses(results, pairs)
     }
 }
 
-/// `x` starts with the term's parameters.
+/// Writes the scores of a term's bundles. `x` starts with the term's parameters.
 fn score_bundles(term: &Term, x: &[f32], buffers: &mut Buffers) {
     if let Some(weights) = &mut buffers.weights {
         let columns_per_task = (1usize << 16).div_ceil(term.width);

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::batch::{Batch, batches};
 use super::design::Design;
-use super::job::{Algorithm, Job, Settings};
+use super::job::{Algorithm, Job, NO_LABELS, Settings};
+use super::lbfgs::Lbfgs;
 use super::term::Term;
 use crate::error::ensure;
 use crate::lattice::rows::{Aligned, padded};
@@ -32,6 +33,7 @@ impl Penalty {
         let (mut l1, mut l2) = (Vec::new(), Vec::new());
         for term in terms {
             l2.reserve(term.parameters() + more);
+            // The cap keeps the square finite.
             term.per_parameter(&mut l2, |column| c2 / column.magnitude.min(1e12).powi(2));
             if c1 > 0.0 {
                 term.per_parameter(&mut l1, |column| c1 * column.scale());
@@ -65,10 +67,7 @@ impl<'a> Problem<'a> {
             Algorithm::Lbfgs => batches(job, 64, false),
             Algorithm::Adagrad => batches(job, 16, true),
         };
-        ensure!(
-            !batches.is_empty(),
-            "there is nothing to train on: the data has no labelled token"
-        );
+        ensure!(!batches.is_empty(), "{NO_LABELS}");
         let batch_of_step: Vec<&Batch> = batches
             .iter()
             .flat_map(|batch| std::iter::repeat_n(batch, batch.block.steps()))
@@ -250,6 +249,9 @@ fn require_memory(
     let longest = batches.iter().map(|batch| batch.block.slots()).max().unwrap_or(0);
     let mut floats =
         job.model_floats() + (longest * Lattice::floats_per_slot(labels, edges.is_some())) as f64;
+    // Two more floats hold a parameter's place, where some weights are absent.
+    let per_parameter = (Lbfgs::floats_per_parameter(settings) + 2) as f64;
+    floats += (labels * labels) as f64 * per_parameter;
     for (design, width) in
         [(state, labels)].into_iter().chain(edges.map(|design| (design, labels * labels)))
     {
@@ -259,7 +261,7 @@ fn require_memory(
         let parameters =
             if settings.all_possible_states { weights } else { weights.min(2.0 * entries as f64) };
         let rows = (design.slots.rows() + design.bundles.rows()) as f64 * padded(width) as f64;
-        floats += weights + rows + parameters * (2 * settings.num_memories + 6) as f64;
+        floats += weights + rows + parameters * per_parameter;
     }
     memory::require_floats("training", floats)
 }

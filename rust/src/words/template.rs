@@ -195,7 +195,7 @@ impl Template {
     }
 
     fn extract(&self, word: &Word, [name, buffer]: &mut [String; 2], builder: &mut Builder) {
-        let add = |value: &str| {
+        let mut add = |value: &str| {
             name.clear();
             name.extend([&self.name, "(", value, ")"]);
             builder.add(name, || self.name.len(), 1.0);
@@ -207,10 +207,10 @@ impl Template {
             Rule::Test(_) => {}
             Rule::Value(value) => {
                 buffer.clear();
-                Some(value.of(word, buffer))
-                    .filter(|value| !value.is_empty())
-                    .into_iter()
-                    .for_each(add);
+                let value = value.of(word, buffer);
+                if !value.is_empty() {
+                    add(value);
+                }
             }
             Rule::Ngrams(count) => {
                 let ngrams =
