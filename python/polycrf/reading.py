@@ -16,6 +16,7 @@ from polycrf.corpus import Corpus, Document
 from polycrf.errors import InputError
 from polycrf.files import StrPath, stored_kind, transient
 from polycrf.formats import ReadOptions, Source, get_format, mail, read_with_others, sources_in
+from polycrf.formats.prefixed import with_whole_entities
 from polycrf.progress import Progress, silent
 from polycrf.text import DEFAULT_TOKENIZER, Tokenizer
 from polycrf.text.building import build_corpus
@@ -79,7 +80,9 @@ def read_undecoded(
 
 
 def _read(source: Source, name: str | None, options: ReadOptions) -> Iterable[Document | Corpus]:
-    return get_format(name).read(source, options) if name else [_frozen(source, options)]
+    if name is None:
+        return [_frozen(source, options)]
+    return with_whole_entities(get_format(name).read(source, options))
 
 
 def _inputs(

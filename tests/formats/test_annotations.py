@@ -310,3 +310,15 @@ def test_real_samples(data, sample, documents, spans, example):
     corpus = polycrf.read(data / "formats" / sample)
     assert (len(corpus.documents), len(names(corpus))) == (documents, spans)
     assert example in names(corpus)
+
+
+@pytest.mark.parametrize("given", ["a.ann", "a.TXT"])
+def test_half_of_a_pair_may_have_its_extension_in_capitals(write, tmp_path, given):
+    write({"a.ann": ANN, "a.TXT": NOTE})
+    assert names(polycrf.read(tmp_path / given)) == FOUND
+
+
+def test_label_studio_offsets_may_be_quoted_and_its_text_cut_inside_an_emoji(write):
+    row = ROW | {"text": NOTE + "\ud83d", "label": [region("11", "18", "Ann Lee", "PER")["value"]]}
+    corpus = polycrf.read(write({"export.json": json.dumps([row])}))
+    assert (names(corpus), corpus.documents[0].text[-1]) == (FOUND[:1], "\ufffd")

@@ -212,3 +212,39 @@ def test_prose_is_not_taken_for_columns(read, text):
 def test_real_corpora_have_their_published_counts(data, name, expected):
     summary = summarise(polycrf.read(data / name))
     assert {key: summary[key] for key in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABBED.replace("-PER", "\u2013PER"),
+        TABBED.replace("I-PER", "I- PER"),
+        TABBED.replace("\n#tag", "\n\ufeff#tag").replace("\nOslo", "\n\ufeffOslo"),
+        "word pos tag\n" + CLEAN.replace("\n\n", "\n\nword pos tag\n"),
+    ],
+)
+def test_typed_labels_and_joined_files_read_as_the_clean_one(read, text):
+    corpus, clean = read(text), read(CLEAN)
+    assert (corpus.words, corpus.labels) == (clean.words, clean.labels)
+    assert corpus.sequences["sentence"].tolist() == [[0, 3], [3, 6]]
+
+
+def test_labels_in_the_first_of_three_columns_are_not_taken_for_tokens(read):
+    text = "B-PER NNP Jo\nO VBD ran\n\nB-PER NNP Bo\nO VBD sat\n"
+    with pytest.raises(InputError, match="--token-column 3"):
+        read(text)
+    corpus = read(text, token_column=3)
+    assert (corpus.words[0], corpus.labels.strings()) == ("Jo", ["B-PER", "O"] * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "text\tlabels\n" + "Jo ran home\tB-PER O O\n" * 3),
+        ("a.csv", "tokens,ner_tags\n\"['Jo', 'ran']\",\"['B-PER', 'O']\"\n"),
+        ("a.csv", "tokens,ner_tags\n['Jo' 'ran'],[1 0]\n"),
+    ],
+)
+def test_a_row_for_each_sentence_is_refused(read, name, text):
+    with pytest.raises(InputError, match=r":2: .* is several labels"):
+        read(text, name)

@@ -128,3 +128,37 @@ def test_real_exports_keep_every_text_and_span(data, name, key):
     records = map(json.loads, (data / name).read_bytes().splitlines())
     found = [(d.text, len(d.spans)) for d in polycrf.read(data / name).documents]
     assert found == [(record["text"], len(record.get(key, []))) for record in records]
+
+
+def test_an_object_may_go_on_after_its_first_field(read):
+    assert read(json.dumps(OURS).replace(", ", ",\n ")) == read(OURS)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": "Jo ran", "ner": [[0, 2, "PER"]]},
+        {"text": "Jo ran", "label": '[[0, 2, "PER"]]'},
+        {"text": "Jo ran", "labels": ["B-PER", "O"]},
+        {"tokens": ["Jo", "ran"], "tags": "B-PER O"},
+        {"tokens": ["Jo", "ran"], "entities": [{"start": 0, "end": 1, "type": "PER"}]},
+    ],
+)
+def test_labels_in_another_shape_are_not_dropped_in_silence(read, record):
+    with pytest.warns(InputWarning, match="data:1: .* seems to hold labels") as caught:
+        read(record, record)
+    assert len(caught) == 1
+
+
+def test_spans_with_the_labels_of_tokens_become_entities(read):
+    pieces = [[3, 6, "I-PER"], [0, 2, "B-PER"], [7, 9, "B-PER"], [10, 13, "O"], [17, 19, "I-PER"]]
+    corpus = read(
+        {"text": "Jo Lee Bo ran to Cy", "label": pieces}, {"text": "hi", "label": [[0, 2, "O"]]}
+    )
+    names = [Span(0, 6, "PER"), Span(7, 9, "PER"), Span(17, 19, "PER")]
+    assert [document.spans for document in corpus.documents] == [names, []]
+
+
+@pytest.mark.parametrize("label", ["O", "E-mail", "I-95"])
+def test_a_type_may_look_like_the_label_of_a_token(read, label):
+    assert read({"text": "a", "label": [[0, 1, label]]}).documents[0].spans == [Span(0, 1, label)]

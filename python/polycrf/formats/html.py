@@ -14,14 +14,16 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document]:
     """One document, of the text that the file shows."""
-    from polycrf.formats.mail.charsets import to_text
+    import webencodings
+
     from polycrf.formats.mail.html import declared_charset, html_to_text
 
     content = source.path.read_bytes()
-    charset = declared_charset(content)
-    html = to_text(content, charset) if charset else source.text()
+    charset = webencodings.lookup(declared_charset(content)) or webencodings.UTF8
     try:
-        text = html_to_text(html)
+        text = html_to_text(webencodings.decode(content, charset, "strict")[0])
+    except UnicodeDecodeError as error:
+        raise source.undecodable(error, charset.name.upper()) from None
     except InputError as error:
         raise source.error(str(error)) from None
     yield Document(source.name, text, source=source.name, line=1)

@@ -17,6 +17,8 @@ COLUMN_NUMBER = re.compile(r"-?[0-9]{1,9}")
 JOINER = "+"
 """What stands between the parts of a label that comes from several columns."""
 
+_TYPED_PREFIX = re.compile(r"\A([BIESLU])\s*[-\u2010-\u2015]\s*(?=\S)")
+_LISTED = re.compile(r"[^\s,'\"\[\]]+")
 _SUFFIXED = re.compile(r"(.{2,})[-_]([BIES])")
 
 
@@ -32,8 +34,19 @@ def split_quoted(line: str, separator: str) -> list[str]:
 
 def is_entity_label(cell: str) -> bool:
     """Whether this is O, or a prefix and a type."""
-    prefix, type_name = split_label(cell)
+    prefix, type_name = split_label(_tidied(cell))
     return prefix == OUTSIDE or bool(prefix and type_name)
+
+
+def _tidied(label: str) -> str:
+    """A label as it was meant, where it was typed with spaces or with a dash for the hyphen."""
+    return _TYPED_PREFIX.sub(r"\1-", label.strip())
+
+
+def _is_list(cell: str) -> bool:
+    """Whether the cell holds the labels of a whole sentence, as "B-PER O" or "[1, 0]"."""
+    items = _LISTED.findall(cell) if " " in cell else []
+    return len(items) > 1 and all(item.isdecimal() or is_entity_label(item) for item in items)
 
 
 def column_position(choice: str, names: Sequence[str]) -> int | None:
@@ -60,8 +73,14 @@ def read_labels(
 
     if not columns or not options.labelled:
         return None
-    columns = list(map(_with_outside, columns))
+    columns = [_with_outside(column.map(_tidied)) for column in columns]
     for column in columns:
+        if several := next(filter(_is_list, column.values), None):
+            raise source.error(
+                f"{several[:60]!r} is several labels: give each token a row of its own, or use JSON"
+                ' Lines, as in {"tokens": ["Jo", "ran"], "tags": ["B-PER", "O"]}',
+                line_of(column, several),
+            )
         if "" in column.values:
             raise source.error(
                 "this token has no label: give it O, or ? if it is not known", line_of(column, "")

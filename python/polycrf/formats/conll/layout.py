@@ -85,9 +85,14 @@ def find_layout(
         token = position_of(options.token_column)
     else:
         free = [p for p in range(width) if p != index and p not in labels]
-        if entities == [0] and width == 2 and set(columns[0].values) - {UNKNOWN}:
+        label_first = entities == [0] and bool(set(columns[0].values) - {UNKNOWN})
+        if label_first and width == 2:
             free.reverse()  # The label comes first, as in the MIT movie and restaurant corpora.
         token = next(iter([p for p in free if lowered[p] in TOKEN_NAMES] or free), 0)
+        if label_first and width > 2 and token == 0 and has_prefixes(columns[0].values):
+            raise source.error(
+                f"column 1 holds entity labels: choose the tokens, as in --token-column {width}"
+            )
         if (
             width > 2
             and len(columns[token]) > 2 * len(columns[token].values) > 1

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from itertools import compress, repeat
 
 import numpy as np
@@ -24,6 +25,8 @@ SETTING = re.compile(r"#\s*([\w.:-]+(?: [\w.:-]+)?)[ \xa0]+=(?:[ \xa0](.*)|$)")
 
 _SUFFIXES = {".conll", ".conllu", ".conllup", ".conll03", ".iob", ".iob1", ".iob2", ".bio", ".bmes"}
 _NEWDOC = re.compile(r"# ?(newdoc|begin document)\b")
+_JOINED_FILE = re.compile(r"\A\ufeff(?=[^ \t])")
+"""The byte-order mark of a file that was appended to another."""
 _CELL = re.compile(r"[^ \t]+")
 _LABEL = r"(O|[BIESLU]-[\w-]+)"
 _SHEET_ROWS = {
@@ -32,7 +35,7 @@ _SHEET_ROWS = {
     "|": re.compile(rf"\|{_LABEL}$"),
     "\t": re.compile(rf'\t"{_LABEL}"$'),
 }
-_SPECIAL = np.array([ord(character) for character in "#-\ufeff"], np.uint32)
+_SPECIAL = np.array([ord(character) for character in "#-"], np.uint32)
 
 
 class Kind(IntEnum):
@@ -169,6 +172,8 @@ def read_lines(source: Source) -> Lines:
 def _distinct_lines(source: Source) -> Column:
     with source.opened() as file:
         text = Column.of(file)
+    if "\ufeff" in "".join(text.values):
+        text = text.map(partial(_JOINED_FILE.sub, ""))
     separator = _sheet_separator(source)
     openings = {line[:5] for line in text.values if line[0] == '"'}
     if '""""\t' in openings and not any(opening[:2] == '"\t' for opening in openings):
@@ -200,14 +205,13 @@ def _tabbed(lines: list[str]) -> list[str]:
 
 
 def _special_kind(line: str) -> Kind:
-    line = line.removeprefix("\ufeff")  # where files were concatenated
     if line[: len(DOCSTART)].upper() == DOCSTART:
         return Kind.DOCSTART
     if _NEWDOC.match(line):
         return Kind.NEWDOC
     if SETTING.match(line):
         return Kind.COMMENT
-    return Kind.ROW if line else Kind.BLANK
+    return Kind.ROW
 
 
 def _is_comment(line: str, width: int, tabbed: bool, known: set[str]) -> bool:

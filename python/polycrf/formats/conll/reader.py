@@ -82,7 +82,7 @@ def _without_heading(lines: Lines, source: Source) -> tuple[Lines, list[str] | N
     kinds, width = lines.kinds.copy(), len(lines.columns)
     content = np.flatnonzero((kinds == Kind.ROW) | (kinds == Kind.RAGGED))
     top = content[: _MAX_TITLE_LINES + 1].tolist()
-    names, end = None, 0
+    names, end, dropped = None, 0, np.zeros(len(kinds), bool)
     header = next((n for n in top if kinds[n] == Kind.ROW and is_header(lines.cells(n))), None)
     marked = len(content) > 0 and any(map(holds_entities, lines.columns))
 
@@ -94,6 +94,7 @@ def _without_heading(lines: Lines, source: Source) -> tuple[Lines, list[str] | N
 
     if header is not None and (marked or header == top[0] or kinds[top[0]] == Kind.RAGGED):
         names, end = lines.cells(header), header + 1
+        dropped = lines.text.ids == lines.text.ids[header]  # It recurs where files were joined.
     else:
         for line in top[:-1]:
             if not is_title(line):
@@ -111,11 +112,11 @@ def _without_heading(lines: Lines, source: Source) -> tuple[Lines, list[str] | N
             names = (match[2] or "").split()
     if names is not None and not len(names) == len(set(names)) == width:
         names = None
-    skipped = int((kinds[:end] == Kind.ROW).sum())
-    kinds[content[content < end]] = Kind.BLANK
-    columns = lines.columns
-    if skipped:
-        columns = [column.take(np.arange(skipped, len(column))) for column in columns]
+    dropped[content[content < end]] = True
+    kept, columns = ~dropped[kinds == Kind.ROW], lines.columns
+    if not kept.all():
+        columns = [column.take(np.flatnonzero(kept)) for column in columns]
+    kinds[dropped] = Kind.BLANK
     return replace(lines, kinds=kinds, columns=columns), names
 
 

@@ -6,11 +6,19 @@ from itertools import chain, groupby, islice
 
 from polycrf.corpus import Corpus, Document
 from polycrf.formats.jsonl.records import Record, read_records
-from polycrf.formats.jsonl.spans import document_of, is_refused
-from polycrf.formats.jsonl.tokens import has_offsets, offset_corpus, tagged_corpus, token_key
+from polycrf.formats.jsonl.spans import SPAN_KEYS, document_of, is_refused
+from polycrf.formats.jsonl.tokens import (
+    ENTITY_KEYS,
+    has_offsets,
+    offset_corpus,
+    tagged_corpus,
+    token_key,
+)
 from polycrf.formats.source import ReadOptions, Source
 
 _OPENING = re.compile(r'\s*(\[\s*)?(\{\s*"[^"\n]*"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{)')
+_LABEL_FIELDS = {*SPAN_KEYS, *ENTITY_KEYS}
+_LIKE_LABELS = re.compile(r"\A\[[\[{]|\b[BI]-[A-Za-z]")
 _RECORDS_IN_BATCH = 2000
 
 
@@ -23,7 +31,29 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Iterator[Document | Corpus]:
     """Documents, and corpora for the records that come with tokens."""
+    watching = options.labelled and not options.unlabelled and not options.label_columns
+    for part in _parts(source, options):
+        if watching and (unread := _unread_labels(part)):
+            watching = False
+            source.warn(
+                f'"{unread[0]}" seems to hold labels, and is not read: give "spans" with character'
+                ' offsets beside a "text", or a list of "tags" beside "tokens"',
+                unread[1],
+            )
+        yield part
 
+
+def _unread_labels(part: Document | Corpus) -> tuple[str, int | None] | None:
+    """A field of unlabelled text that looks like labels in another shape, and its line."""
+    if isinstance(part, Corpus):
+        return _unread_labels(part.documents[0]) if part.labels is None else None
+    for name, value in part.meta.items() if part.spans is None else ():
+        if name.lower() in _LABEL_FIELDS and _LIKE_LABELS.search(str(value)):
+            return name, part.line
+    return None
+
+
+def _parts(source: Source, options: ReadOptions) -> Iterator[Document | Corpus]:
     def dialect(record: Record) -> tuple[str, object]:
         if has_offsets(record):
             return "offsets", record.fields["scheme"]

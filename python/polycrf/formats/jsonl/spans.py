@@ -8,7 +8,7 @@ from polycrf.formats.jsonl.records import Record, whole_number
 
 TEXT_KEYS = ("text", "data", "content", "body", "full_text")
 
-_SPAN_KEYS = ("spans", "entities", "ents", "label", "labels", "annotations")
+SPAN_KEYS = ("spans", "entities", "ents", "label", "labels", "annotations")
 _START_KEYS = ("start", "start_offset", "begin", "start_char")
 _END_KEYS = ("end", "end_offset", "end_char")
 _LABEL_KEYS = ("label", "type", "entity_group", "entity", "tag", "labels")
@@ -72,7 +72,7 @@ def document_of(record: Record, label_key: str | None) -> Document:
 
 def _span_key(record: Record) -> str | None:
     """The field with the spans. "label" may be a class, and "entities" a tweet's links."""
-    keys = [key for key in map(record.key, _SPAN_KEYS) if key is not None]
+    keys = [key for key in map(record.key, SPAN_KEYS) if key is not None]
     if keys and keys[0].lower() == "spans" and record.fields[keys[0]] != []:
         return keys[0]
     lists = {key: value for key in keys if isinstance(value := record.fields[key], list)}

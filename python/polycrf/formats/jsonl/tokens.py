@@ -20,8 +20,8 @@ from polycrf.text import Tokens
 from polycrf.text.building import build_corpus
 
 _TOKEN_KEYS = ("tokens", "words", "sentence", "text")
-_ENTITY_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
-_TAG_KEYS = (*_ENTITY_KEYS, "upos", "pos_tags")
+ENTITY_KEYS = ("ner_tags", "ner", "tags", "labels", "label")
+_TAG_KEYS = (*ENTITY_KEYS, "upos", "pos_tags")
 _RECORDS_IN_RUN = 2000
 
 
@@ -120,7 +120,7 @@ def _label_keys(
     usual = [name for name in _TAG_KEYS if isinstance(first.get(name), list)][:1]
     given = beside.get(first.key(*usual) or "", [])
     numbered = int in map(type, given) and not options.label_names
-    if numbered or not set(usual) & set(_ENTITY_KEYS):
+    if numbered or not set(usual) & set(ENTITY_KEYS):
         others = [name for name in beside if "chunk" not in name.lower()]
         usual = [name for name in others if _marks_entities(beside[name])][-1:] or usual
     keys = []

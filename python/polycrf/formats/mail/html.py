@@ -17,6 +17,7 @@ _LINES_AROUND = {  # How many line ends part an element from its neighbours.
 }
 _NOT_DISPLAYED = re.compile(r"display\s*+:\s*+none", re.IGNORECASE)
 _META_CHARSET = re.compile(rb"""<meta[^<>]{1,200}charset=["']?([\w:.-]{1,40})""", re.IGNORECASE)
+_WIDE = (b"utf-16", b"utf-32", b"unicode")
 _SPACE = re.compile(r"[ \t\r\n\f\xa0]+")
 _MAX_QUOTE_MARKS = 20
 _CHUNK = 1 << 14
@@ -25,7 +26,8 @@ _CHUNK = 1 << 14
 def declared_charset(html: bytes) -> str:
     """The charset that a <meta> element names, or ""."""
     meta = _META_CHARSET.search(html, 0, 4096)
-    return meta[1].decode() if meta else ""
+    # An element that can be read as ASCII is not in UTF-16, whatever it says.
+    return meta[1].decode() if meta and not meta[1].lower().startswith(_WIDE) else ""
 
 
 def html_to_text(html: str) -> str:
