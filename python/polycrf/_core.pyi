@@ -166,6 +166,7 @@ def read_sequences(
     grow: bool = False,
     widths: dict[str, int] | None = None,
     offsets: ArrayLike | None = None,
+    threads: int | None = None,
 ) -> Store:
     """`widths` has the length of each vector that is known, and gains those of new ones.
 

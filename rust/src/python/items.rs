@@ -11,7 +11,7 @@ use pyo3::types::{
 use super::InputError;
 use super::entries::{Entries, Plain};
 use super::matrices::{as_numbers, as_sparse, with_floats};
-use crate::store::{Builder, MAX_VALUE, Pending, Sparse, unsound_value};
+use crate::store::{Builder, Feeder, MAX_VALUE, Sparse, unsound_value};
 
 /// How deep dicts may nest.
 const MAX_DEPTH: usize = 32;
@@ -87,8 +87,7 @@ fn push_rare_text(name: &mut String, object: &Bound<'_, PyAny>) -> Result<(), Fa
 
 /// Adds items to a builder as bundles, the last of them at [`Self::flush`].
 pub struct Items<'a> {
-    builder: &'a mut Builder,
-    pending: Pending,
+    feeder: Feeder<'a>,
     /// The start of the names that are being put together.
     name: String,
     /// Whether a value of zero counts as seen. It changes no score.
@@ -98,11 +97,10 @@ pub struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    /// Adds to `builder`.
-    pub fn new(builder: &'a mut Builder) -> Self {
+    /// Adds to `builder`, with at most so many `threads`.
+    pub fn new(builder: &'a mut Builder, threads: Option<usize>) -> Self {
         Self {
-            builder,
-            pending: Pending::default(),
+            feeder: Feeder::new(builder, threads),
             name: String::new(),
             keeps_zeros: true,
             widths: None,
@@ -125,37 +123,26 @@ impl<'a> Items<'a> {
                 "a token's features must be a dict, a list of names or a NumPy vector, not {found}"
             )));
         }
-        self.end_bundle();
-        Ok(())
-    }
-
-    #[inline]
-    fn end_bundle(&mut self) {
-        self.pending.end_bundle();
-        if self.pending.is_full() {
-            self.flush();
-        }
+        Ok(self.feeder.end_bundle()?)
     }
 
     /// Hands all that has been added to the builder.
     pub fn flush(&mut self) {
-        self.builder.add_pending(&mut self.pending);
+        self.feeder.flushed();
     }
 
     /// Adds a token that is one row of a dense matrix.
     pub fn add_dense_row(&mut self, vector: &[f32]) -> Result<(), Fault> {
         UNNAMED.clone_into(&mut self.name);
         self.add_vector(vector)?;
-        self.end_bundle();
-        Ok(())
+        Ok(self.feeder.end_bundle()?)
     }
 
     /// Adds a token that is one row of a sparse matrix.
     pub fn add_sparse_row(&mut self, matrix: &(Sparse, usize), row: usize) -> Result<(), Fault> {
         UNNAMED.clone_into(&mut self.name);
         self.add_entries(matrix, row, UNNAMED.len())?;
-        self.end_bundle();
-        Ok(())
+        Ok(self.feeder.end_bundle()?)
     }
 
     fn add_unnamed(&mut self, item: &Bound<'_, PyAny>) -> Result<bool, Fault> {
@@ -169,10 +156,10 @@ impl<'a> Items<'a> {
     #[inline(always)]
     fn add_name(&mut self, last: &Bound<'_, PyAny>, class: Option<usize>) -> Result<(), Fault> {
         if !self.name.is_empty() {
-            self.pending.text.push_str(&self.name);
+            self.feeder.pending.text.push_str(&self.name);
         }
-        push_text(&mut self.pending.text, last)?;
-        self.pending.end_feature(class, 1.0);
+        push_text(&mut self.feeder.pending.text, last)?;
+        self.feeder.pending.end_feature(class, 1.0);
         Ok(())
     }
 
@@ -188,18 +175,18 @@ impl<'a> Items<'a> {
         let (prefix, mut entries) = (self.name.len(), Entries::new(dict));
         while let Some((key, value)) = entries.next_other(self.keeps_zeros, |key, value| {
             if prefix > 0 {
-                self.pending.text.push_str(&self.name);
+                self.feeder.pending.text.push_str(&self.name);
             }
-            self.pending.text.push_str(key);
+            self.feeder.pending.text.push_str(key);
             let (own_class, value) = match value {
                 Plain::Number(number) => (class_of_number(key), number),
                 Plain::Text(text) => {
-                    self.pending.text.push(':');
-                    self.pending.text.push_str(text);
+                    self.feeder.pending.text.push(':');
+                    self.feeder.pending.text.push_str(text);
                     (key.len(), 1.0)
                 }
             };
-            self.pending.end_feature(class.or(Some(own_class)), value);
+            self.feeder.pending.end_feature(class.or(Some(own_class)), value);
         }) {
             push_text(&mut self.name, &key)?;
             self.add_other(&value, class.unwrap_or(self.name.len()), depth)?;
@@ -253,8 +240,7 @@ impl<'a> Items<'a> {
 
     fn add_vector(&mut self, vector: &[f32]) -> Result<(), Fault> {
         self.check_width(vector.len())?;
-        self.flush();
-        Ok(self.builder.add_vector(&self.name, vector)?)
+        Ok(self.feeder.flushed().add_vector(&self.name, vector)?)
     }
 
     fn add_entries(
@@ -292,8 +278,8 @@ impl<'a> Items<'a> {
         if number.is_nan() || number.abs() > f64::from(MAX_VALUE) {
             return Err(unsound_value(&self.name, number).into());
         } else if number != 0.0 || self.keeps_zeros {
-            self.pending.text.push_str(&self.name);
-            self.pending.end_feature(Some(class), number as f32);
+            self.feeder.pending.text.push_str(&self.name);
+            self.feeder.pending.end_feature(Some(class), number as f32);
         }
         Ok(())
     }

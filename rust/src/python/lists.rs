@@ -46,7 +46,8 @@ pub fn label_sequence<'py>(
     tokens: Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyList>> {
     let (py, model) = (labels.py(), &model.0);
-    let (store, _) = read([Ok(tokens)], names(Some(vocabulary), false), Some(widths), None)?;
+    let (store, _) =
+        read([Ok(tokens)], names(Some(vocabulary), false), Some(widths), None, Some(1))?;
     let path = run(py, Some(1), nanoseconds(model, &store), |control| {
         best_paths(&Scorer::new(model, &store, &Constraints::default())?, control)
     })?;

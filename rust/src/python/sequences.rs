@@ -77,22 +77,24 @@ impl Reader<'_> {
 
 /// Interns sequences of tokens' features as they stream by.
 #[pyfunction]
-#[pyo3(signature = (sequences, vocabulary=None, grow=false, widths=None, offsets=None))]
+#[pyo3(signature = (sequences, vocabulary=None, grow=false, widths=None, offsets=None, threads=None))]
 pub fn read_sequences(
     sequences: &Bound<'_, PyAny>,
     vocabulary: Option<&Vocabulary>,
     grow: bool,
     widths: Option<&Bound<'_, PyDict>>,
     offsets: Option<Flat<usize>>,
+    threads: Option<usize>,
 ) -> PyResult<Store> {
     let py = sequences.py();
     let sequences =
         as_iterator(sequences).ok_or_else(|| not_a_list("X", "sequences", sequences))?;
-    let (mut store, names) = read(sequences, names(vocabulary, grow), widths, inner(offsets))?;
+    let (mut store, names) =
+        read(sequences, names(vocabulary, grow), widths, inner(offsets), threads)?;
     if vocabulary.is_none() || grow {
         // Training reads the features hundreds of times, which repays the search for bundles.
         let nanoseconds = 10 * store.bundles().columns().len();
-        store = run(py, None, nanoseconds, |control| store.rebundled(control))?;
+        store = run(py, threads, nanoseconds, |control| store.rebundled(control))?;
     }
     Ok((store, names).into())
 }
@@ -103,10 +105,11 @@ pub fn read<'py>(
     names: Names,
     widths: Option<&Bound<'_, PyDict>>,
     offsets: Option<Vec<usize>>,
+    threads: Option<usize>,
 ) -> PyResult<(store::Store, Arc<store::Vocabulary>)> {
     let is_for_training = matches!(names, Names::Growing(_));
     let mut builder = Builder::new(names);
-    let mut items = Items::new(&mut builder);
+    let mut items = Items::new(&mut builder, threads);
     (items.keeps_zeros, items.widths) = (is_for_training, widths);
     let mut reader = Reader { items, offsets: Vec::with_capacity(2), tokens: 0 };
     reader.offsets.push(0);

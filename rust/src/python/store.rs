@@ -238,7 +238,7 @@ impl Builder {
         prefix: &str,
     ) -> PyResult<()> {
         self.0.set_prefix(prefix);
-        let mut bundles = Items::new(&mut self.0);
+        let mut bundles = Items::new(&mut self.0, Some(1));
         for item in items.try_iter()? {
             bundles.add(&item?).map_err(|fault| fault.at(source.into()))?;
         }

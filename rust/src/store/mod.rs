@@ -5,6 +5,7 @@
 //! Beside them a token may have [`Vectors`], which are dense.
 
 mod builder;
+mod feeder;
 mod pending;
 mod rebundle;
 mod sparse;
@@ -12,6 +13,7 @@ mod vectors;
 mod vocabulary;
 
 pub use builder::{Builder, Names};
+pub use feeder::Feeder;
 pub use pending::Pending;
 pub use sparse::Sparse;
 pub(crate) use sparse::are_offsets;

@@ -3,8 +3,6 @@
 //! Finding a name reads three places that are rarely in the cache, each after the other. Done for
 //! many names in stages, those reads overlap.
 
-const BATCH: usize = 256;
-
 /// Bundles of named features. The last bundle may be open.
 pub struct Pending {
     /// The names end to end. Append to it, then call [`Self::end_feature`].
@@ -24,9 +22,9 @@ impl Default for Pending {
     /// Has room for a short sequence, which then does not pay for growing.
     fn default() -> Self {
         Self {
-            text: String::with_capacity(8 * BATCH),
-            features: Vec::with_capacity(BATCH / 2),
-            bundle_ends: Vec::with_capacity(BATCH / 8),
+            text: String::with_capacity(1024),
+            features: Vec::with_capacity(128),
+            bundle_ends: Vec::with_capacity(32),
         }
     }
 }
@@ -41,14 +39,8 @@ impl Pending {
 
     /// Closes the open bundle.
     #[inline]
-    pub fn end_bundle(&mut self) {
+    pub(super) fn end_bundle(&mut self) {
         self.bundle_ends.push(self.features.len());
-    }
-
-    /// Whether there are enough features for their reads to overlap.
-    #[inline]
-    pub fn is_full(&self) -> bool {
-        self.features.len() >= BATCH
     }
 
     pub(super) fn names(&self) -> Vec<&str> {
