@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from polycrf import CRF, Bagging, InputError, Knockout
+from polycrf import CRF, Bagging, InputError, Knockout, _core
 
 
 def noisy(sequences, length, seed=0, words=500):
@@ -148,3 +148,29 @@ def test_scores_too_large_for_probabilities_are_refused():
     assert len(crf.predict(huge)) == 30
     with pytest.raises(InputError, match=r"scores of sequence \d+ are too large"):
         crf.predict_marginals(huge)
+
+
+@pytest.mark.parametrize("vector_at", [None, 0, 3000])
+def test_a_second_thread_reads_the_same_features(vector_at):
+    X, _ = noisy(6000, 10, words=20_000)
+    if vector_at is not None:
+        X[vector_at][4] = {"w": "new", "v": np.arange(3.0), "after": 2.0}
+    vocabulary = _core.read_sequences(X[::2], threads=1).vocabulary
+    for known in (None, vocabulary):
+        one, two = (_core.read_sequences(X, known, threads=threads) for threads in (1, 2))
+        assert one.vocabulary.names() == two.vocabulary.names()
+        assert one.features(0, one.tokens) == two.features(0, two.tokens)
+    assert [name for name, _ in two.features(59_980, 59_981)[0]] == X[5998][0]
+
+
+def test_a_late_fault_in_large_input_names_its_place():
+    X, y = noisy(6000, 10)
+    X[5000][3] = {"size": float("nan")}
+    with pytest.raises(InputError, match="sequence 5000, token 3"):
+        CRF().fit(X, y)
+
+
+def test_many_light_repeats_weigh_as_much_as_one_heavy_sequence():
+    X, y = [[["a"]], [["a"]]], [["x"], ["y"]]
+    many = CRF().fit(X * 500_000, y * 500_000, sample_weight=[0.1, 0.3] * 500_000)
+    assert many.predict_marginals_single([["a"]])[0]["x"] == pytest.approx(0.25, abs=1e-4)

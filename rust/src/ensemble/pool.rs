@@ -150,9 +150,10 @@ impl<'a> Pool<'a> {
             }
         }
         for (piece, (panel, total)) in block.pieces.iter().zip(&panels) {
-            let mut by_pair = vec![0.0; pairs];
+            let mut by_pair = vec![0.0f64; pairs];
             for position in (1..piece.length).filter(|_| varies) {
-                add_scaled(&mut by_pair, 1.0, &edges[piece.slot(position) * padded(pairs)..]);
+                let row = &edges[piece.slot(position) * padded(pairs)..];
+                by_pair.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
             }
             let mut mean = 0.0;
             for &at in panel {

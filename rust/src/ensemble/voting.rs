@@ -11,8 +11,7 @@ use crate::error::ensure;
 use crate::lattice::Chain;
 use crate::lattice::rows::{Aligned, padded};
 use crate::lattice::viterbi::best_path;
-use crate::model::{Constraints, MAX_LABELS};
-use crate::store::are_offsets;
+use crate::model::Constraints;
 use crate::{Error, Result, memory, random};
 
 /// A token with no vote.
@@ -65,18 +64,16 @@ impl Counter {
         rule: Rule,
     ) -> Result<Self> {
         let tokens = offsets.last().copied().unwrap_or(0);
-        ensure!((1..=MAX_LABELS).contains(&labels), "cannot choose among {labels} labels");
-        ensure!(are_offsets(&offsets, tokens), "the sequences do not cover the tokens");
+        let chain = constraints.level_chain(labels, &offsets, tokens)?;
         ensure!(
             rule.handicap
                 .is_none_or(|(label, share)| label < labels && (0.0..=1.0).contains(&share)),
             "a handicap needs one of the labels, and a share from 0 to 1"
         );
-        constraints.check(labels, tokens)?;
         memory::require_floats("voting on this much at once", tokens as f64 * labels as f64)?;
         Ok(Self {
             labels,
-            chain: constraints.chain(labels, &vec![0.0; labels * labels]),
+            chain,
             constraints,
             rule,
             counts: vec![0; tokens * labels],

@@ -1,7 +1,6 @@
 //! The best labelling of every sequence.
 
 use super::scores::{Constraints, Scorer};
-use crate::error::ensure;
 use crate::lattice::rows::{Aligned, padded};
 use crate::lattice::viterbi::best_path;
 use crate::parallel::{self, Control};
@@ -24,13 +23,7 @@ pub fn best_paths_of(
     constraints: &Constraints,
     control: &Control,
 ) -> Result<Vec<u16>> {
-    ensure!((1..=super::MAX_LABELS).contains(&labels), "cannot choose among {labels} labels");
-    ensure!(
-        crate::store::are_offsets(offsets, scores.len() / labels),
-        "the sequences do not cover the tokens"
-    );
-    constraints.check(labels, scores.len() / labels)?;
-    let chain = constraints.chain(labels, &vec![0.0; labels * labels]);
+    let chain = constraints.level_chain(labels, offsets, scores.len() / labels.max(1))?;
     each_path(offsets, labels, control, |sequence, [buffer, _], path| {
         let tokens = offsets[sequence]..offsets[sequence + 1];
         let state = buffer.scratch(tokens.len() * padded(labels));

@@ -7,7 +7,7 @@ use super::edit::Row;
 use crate::error::ensure;
 use crate::lattice::rows::{self, Aligned, Rows, padded};
 use crate::lattice::{Chain, dense};
-use crate::store::{Sparse, Store, Vectors};
+use crate::store::{Sparse, Store, Vectors, are_offsets};
 use crate::train::Targets;
 use crate::{NONE, Result, memory};
 
@@ -45,6 +45,19 @@ impl Constraints {
         let mut transitions = transitions.to_vec();
         forbid(&mut transitions, &self.pairs);
         Chain::new(labels, &transitions)
+    }
+
+    /// The chain on which all that is allowed scores 0, for choosing among scores such as votes.
+    pub(crate) fn level_chain(
+        &self,
+        labels: usize,
+        offsets: &[usize],
+        tokens: usize,
+    ) -> Result<Chain> {
+        ensure!((1..=super::MAX_LABELS).contains(&labels), "cannot choose among {labels} labels");
+        ensure!(are_offsets(offsets, tokens), "the sequences do not cover the tokens");
+        self.check(labels, tokens)?;
+        Ok(self.chain(labels, &vec![0.0; labels * labels]))
     }
 
     /// Gives forbidden labels the score minus infinity, in the padded rows of one sequence.

@@ -72,8 +72,9 @@ pub fn batches(job: &Job, steps: usize, shuffled: bool) -> (Vec<Batch>, Vec<u32>
 fn merge_repeats(job: &Job, sequences: &mut Vec<(usize, f32)>) {
     let (store, bundles) = (&*job.store, job.store.tokens());
     let mut firsts = foldhash::HashMap::default();
-    let mut merged: Vec<(usize, f32)> = Vec::new();
+    let mut merged: Vec<(usize, f64)> = Vec::new();
     for &(sequence, weight) in sequences.iter() {
+        let weight = f64::from(weight);
         let tokens = store.sequence(sequence);
         let entries = bundles.offsets()[tokens.start]..bundles.offsets()[tokens.end];
         let vectors: Vec<_> = store.vectors().iter().map(|own| &own.rows[tokens.clone()]).collect();
@@ -86,7 +87,7 @@ fn merge_repeats(job: &Job, sequences: &mut Vec<(usize, f32)>) {
             _ => merged.push((sequence, weight)),
         }
     }
-    *sequences = merged;
+    *sequences = merged.into_iter().map(|(sequence, total)| (sequence, total as f32)).collect();
 }
 
 impl Batch {
