@@ -1,6 +1,8 @@
 """train, evaluate, tag and inspect, end to end."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -76,3 +78,58 @@ def test_a_model_or_an_experiment_in_place_of_data(run, model, tmp_path):
     assert "this is a model, where data is expected" in run("tag", model).stderr
     (tmp_path / "experiment.json").write_text("{}")
     assert "use polycrf experiment report" in run("inspect", tmp_path).stderr
+
+
+QUICK = ["--features", "report"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o644])
+@pytest.mark.parametrize(
+    "commands",
+    [
+        [["train", "given", *QUICK, "-o", "made/m"]],
+        [["train", EXAMPLES / "train.conll", *QUICK, "--dev", "given", "-o", "made/m"]],
+        [
+            ["experiment", "run", "given", *QUICK, "--folds", "2", "-o", "made/folds"],
+            ["experiment", "export", "made/folds", "-o", "made/m"],
+        ],
+        [["select", "given", *QUICK, "--classes", "STEM", "--folds", "2", "-o", "made/set"]],
+        [["explain", "--data", "given", "--sentence", "1", "--plot", "made/graph.svg"]],
+    ],
+)
+def test_what_holds_words_is_as_private_as_their_file(run, tmp_path, monkeypatch, commands, mode):
+    monkeypatch.chdir(tmp_path)
+    Path(shutil.copy(EXAMPLES / "test.conll", "given")).chmod(mode)
+    Path("made").mkdir()
+    Path("before").touch()
+    usual = Path("before").stat().st_mode
+    for command in commands:
+        assert run(*command).exit_code == 0
+    modes = {path.stat().st_mode for path in Path("made").rglob("*") if path.is_file()}
+    assert modes == {usual & ~0o077 if mode == 0o600 else usual}
+    Path("after").touch()
+    assert Path("after").stat().st_mode == usual
+
+
+@pytest.mark.parametrize("command", ["train", "select"])
+@pytest.mark.parametrize("option", ["--word-list", "--clusters"])
+def test_no_output_replaces_a_list_of_words(run, tmp_path, command, option):
+    (words := tmp_path / "words.txt").write_text("Greg 1\n")
+    result = run(command, EXAMPLES / "train.conll", *QUICK, option, words, "-o", words)
+    assert "part of the input" in result.stderr
+    assert words.read_text() == "Greg 1\n"
+
+
+def test_only_the_command_that_tunes_says_so(run):
+    assert run("train", "--help-all").stdout.count("tuned") == 3
+    assert "tuned" not in run("experiment", "run", "--help-all").stdout
+    assert "tuned" not in run("select", "--help-all").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("pool", "a pool of 4 CRFs"), ("codes", "a code of 4 binary CRFs")]
+)
+def test_training_counts_the_crfs_that_it_joins(run, tmp_path, name, said):
+    options = [*QUICK, "--ensemble", name, "--members", "4", "-o", tmp_path / "m"]
+    assert f"Trained {said} on" in run("train", EXAMPLES / "train.conll", *options).stderr

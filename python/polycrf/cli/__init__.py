@@ -46,7 +46,8 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has had enough
         except OSError as error:
-            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            cause = error.strerror or str(error)
+            message = f"{error.filename}: {cause}" if error.filename else cause
             raise click.ClickException(printable(message)) from error
         except (InputError, MemoryError) as error:
             raise click.ClickException(printable(str(error) or "out of memory")) from error

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from polycrf.cli.options import DATA, first_by_default, input_options
+from polycrf.cli.options import DATA, first_by_default, given_inputs, input_options, keep_private
 from polycrf.cli.terminal import printable, progress_bar, resumable, say
 from polycrf.cli.training_options import training_options
 from polycrf.corpus import Corpus
@@ -26,6 +26,7 @@ from polycrf.experiment import (
     dask_executor,
     run_experiment,
 )
+from polycrf.experiment.folder import Folder
 from polycrf.reading import Choices, read
 
 FOLDER = click.Path(exists=True, file_okay=False)
@@ -47,7 +48,7 @@ def command() -> None:
 @click.option("--test", type=DATA, metavar="DATA", help="Test on this, in place of folds.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
 @click.option("--no-models", is_flag=True, help="Keep predictions alone, to save space.")
-@training_options
+@training_options(tuned=False)
 @input_options
 def run(
     paths: tuple[str, ...],
@@ -67,6 +68,7 @@ def run(
     if test and (folds or split_by or stratify):
         raise click.UsageError("--test takes the place of --folds, --split-by and --stratify.")
     chosen, started = _folds(folds or "10", split_by, stratify), time.monotonic()
+    keep_private(given_inputs())
     # Dask logs a traceback for a lost scheduler, on top of the error that it raises.
     logging.getLogger("distributed.client").disabled = True
     cluster = nullcontext() if scheduler is None else dask_executor(scheduler)
@@ -171,6 +173,7 @@ def export(folder: str, output: str, fold: int) -> None:
         raise click.BadParameter(f"there are only {experiment.folds}", param_hint="--fold")
     if output == "-" or experiment.path.resolve() in Path(output).resolve().parents:
         raise click.BadParameter("a model needs a file outside the experiment", param_hint="-o")
+    keep_private([folder, Folder(folder).corpus_path])
     experiment.tagger(fold - 1).save(output)
     say(f"Wrote {output}")
 

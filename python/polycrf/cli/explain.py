@@ -11,7 +11,14 @@ import click
 from polycrf import analysis
 from polycrf.analysis import plots
 from polycrf.analysis.similarity import METRICS
-from polycrf.cli.options import DATA, MODEL, first_by_default, input_options
+from polycrf.cli.options import (
+    DATA,
+    MODEL,
+    first_by_default,
+    given_inputs,
+    input_options,
+    keep_private,
+)
 from polycrf.cli.terminal import printable, progress_bar, say
 from polycrf.corpus import Corpus
 from polycrf.ensemble import Pooled
@@ -158,8 +165,10 @@ def command(
         if show not in views and source_of(name) is click.core.ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--{name} is for --show {', '.join(views)}; not for {show}.")
     if plot is not None:
-        check_distinct(plot, filter(None, (model, data)))
+        inputs = given_inputs()
+        check_distinct(plot, inputs)
         plots.check_plot_file(plot)
+        keep_private(inputs)
     tagger = load(model)
     reading.setdefault("tokenizer", tagger.tokenizer)
     path = "-" if words == ("-",) else data

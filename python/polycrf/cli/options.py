@@ -1,16 +1,19 @@
 """Options that several commands share."""
 
 import io
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TextIO
 
 import click
 
 from polycrf.cli.help import FurtherOption, help_all
 from polycrf.cli.terminal import printable
+from polycrf.features import FEATURE_SETS
+from polycrf.files import StrPath, any_private
 from polycrf.formats import FORMATS
 from polycrf.tagger.loading import READY_MODEL
 from polycrf.text import TOKENIZERS
@@ -74,6 +77,24 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, settings in reversed(_INPUT_OPTIONS.items()):
         click.option(f"--{name.replace('_', '-')}", cls=FurtherOption, **settings)(gathered)
     return gathered
+
+
+def given_inputs() -> list[str]:
+    """What the running command was given to read: data, models, feature sets and word lists."""
+    context = click.get_current_context()
+    paths: list[str] = []
+    for option in context.command.params:
+        value = context.params.get(option.name or "")
+        is_set = option.name == "features" and str(value).lower() not in FEATURE_SETS
+        if value and (is_set or isinstance(option.type, click.Path)):
+            paths += value if isinstance(value, tuple) else [value]
+    return paths
+
+
+def keep_private(inputs: Iterable[StrPath]) -> None:
+    """If only its owner can read an input, the same holds for all that the command creates."""
+    if any_private(inputs):
+        click.get_current_context().call_on_close(partial(os.umask, os.umask(0o077)))
 
 
 @contextmanager

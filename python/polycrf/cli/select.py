@@ -10,7 +10,7 @@ import click
 
 from polycrf.analysis import plots, select
 from polycrf.analysis.selection import DEFAULT_CANDIDATES, DEFAULT_FOLDS, METHODS
-from polycrf.cli.options import DATA, first_by_default, input_options
+from polycrf.cli.options import DATA, first_by_default, given_inputs, input_options, keep_private
 from polycrf.cli.terminal import printable, progress_bar, resumable, say
 from polycrf.cli.training_options import crf_options, listed_names
 from polycrf.evaluation.scores import DEFAULT_METRIC, METRICS
@@ -62,7 +62,9 @@ def command(
         raise click.UsageError(f"--method {method} takes no --{min(foreign)}.")
     given |= {name: listed_names(given[name]) for name in ("classes", "weights") if name in given}
     given["checkpoint"] = checkpoint or (output and f"{output}.checkpoint")
-    _check_outputs(output, plot, checkpoint, (*paths, dev) if dev else paths)
+    inputs = given_inputs()
+    _check_outputs(output, plot, checkpoint, inputs)
+    keep_private(inputs)
     with resumable() if given["checkpoint"] else nullcontext(), progress_bar() as progress:
         reading["progress"] = progress
         corpus, held_out = read(paths, **reading), read(dev, **reading) if dev else None
@@ -78,7 +80,7 @@ def command(
 
 
 def _check_outputs(
-    output: str | None, plot: str | None, checkpoint: str | None, inputs: tuple[str, ...]
+    output: str | None, plot: str | None, checkpoint: str | None, inputs: list[str]
 ) -> None:
     files = [path for path in (output, plot, checkpoint) if path is not None]
     if "-" in files or len({Path(path).resolve() for path in files}) < len(files):

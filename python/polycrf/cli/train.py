@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from polycrf.cli.options import DATA, MODEL, input_options
+from polycrf.cli.options import DATA, MODEL, given_inputs, input_options, keep_private
 from polycrf.cli.terminal import progress_bar, say
 from polycrf.cli.training_options import for_adapting, training_options
+from polycrf.crf import Predictor
 from polycrf.ensemble import Pooled
 from polycrf.evaluation import Scorer
 from polycrf.files import check_writable
@@ -39,7 +40,7 @@ _TUNED_ON = {
 @click.option(
     "--recall-bias", type=float, metavar="X", help="Above 0 finds more.  [default: tuned]"
 )
-@training_options
+@training_options(tuned=True)
 @input_options
 def command(
     paths: tuple[str, ...],
@@ -55,8 +56,10 @@ def command(
         raise click.BadParameter("a model needs a file", param_hint="-o")
     if start and recall_bias is not None:
         raise click.UsageError("--recall-bias does not go with --from: the model keeps its own.")
-    check_distinct(output, filter(None, (*paths, dev, start)))
+    inputs = given_inputs()
+    check_distinct(output, inputs)
     check_writable(output)
+    keep_private(inputs)
     if start:
         training = for_adapting(training)
     started = time.monotonic()
@@ -73,9 +76,8 @@ def command(
         )
         tagger = fit(corpus, progress=progress, **training)
         tagger.save(output)
-    count = len(tagger.predictor.members)
     say(
-        f"{'Adapted' if base else 'Trained'} {'one CRF' if count == 1 else f'{count:,} CRFs'}"
+        f"{'Adapted' if base else 'Trained'} {_in_words(tagger.predictor)}"
         f" on {corpus.token_count:,} tokens in {time.monotonic() - started:.1f} s,"
         f" and wrote {output}"
     )
@@ -90,3 +92,12 @@ def command(
             say(line)
     if held_out and scorer:
         say(f"On {dev}:\n{scorer.score(tagger.predict(held_out))}")
+
+
+def _in_words(predictor: Predictor) -> str:
+    if isinstance(predictor, Pooled):
+        return f"a pool of {len(predictor.weights):,} CRFs"
+    if columns := predictor.describe().get("columns"):
+        return f"a code of {columns:,} binary CRFs"
+    count = len(predictor.members)
+    return "one CRF" if count == 1 else f"{count:,} CRFs"

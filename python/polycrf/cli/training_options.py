@@ -37,11 +37,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "vectors": {"type": _FILE, "help": "Add word vectors, as word2vec text."},
     "encoder": {"metavar": "NAME", "help": "Add a Hugging Face encoder's token vectors."},
     "c1": {"type": float, "metavar": "X", "help": "The L1 penalty.  [default: 0]"},
-    "c2": {"type": float, "metavar": "X", "help": "The L2 penalty.  [default: tuned, or 1]"},
+    "c2": {"type": float, "metavar": "X", "help": "The L2 penalty.  [default: 1]"},
     "max_iterations": {"type": int, "metavar": "N", "help": "A limit on iterations or epochs."},
     "algorithm": {
         "type": click.Choice(ALGORITHMS, case_sensitive=False),
-        "help": "[default: adagrad if tuned, or lbfgs]",
+        "help": "[default: lbfgs]",
     },
     "transition_classes": {
         "metavar": "NAMES",
@@ -64,11 +64,19 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"type": int, "metavar": "N", "help": "[default: 0]"},
     "threads": {"type": click.IntRange(1), "metavar": "N", "help": "[default: one a core]"},
 }
+_HELP_IF_TUNED = {
+    "c2": "The L2 penalty.  [default: tuned, or 1]",
+    "algorithm": "[default: adagrad if tuned, or lbfgs]",
+}
 
 
-def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options of training. The command gets `training`, keywords of `polycrf.train`."""
-    return _with_options(command, _OPTIONS)
+def training_options(*, tuned: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add the options of training. The command gets `training`, keywords of `polycrf.train`.
+
+    `tuned` says whether the command follows the default recipe, which the help then mentions.
+    """
+    own = {name: _OPTIONS[name] | {"help": text} for name, text in _HELP_IF_TUNED.items() if tuned}
+    return lambda command: _with_options(command, _OPTIONS | own)
 
 
 def crf_options(features: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
