@@ -19,6 +19,13 @@ def check_number(name: str, value: object, least: float, most: float) -> None:
         raise InputError(f"{name} must be a number from {least:,g} to {most:,g}, not {value!r}")
 
 
+def checked_seed(seed: object) -> int:
+    """The seed as a plain number, which a model file can hold."""
+    if not isinstance(seed, Integral):
+        raise InputError(f"seed must be a whole number, not {seed!r}")
+    return int(seed)
+
+
 def check_flag(name: str, value: object) -> None:
     """Fail unless the setting `name` is true or false."""
     if value not in (True, False):

@@ -154,3 +154,28 @@ def test_a_dict_may_change_while_it_is_read():
     (found,) = _core.read_sequences([[token]]).features(0, 1)
     assert found[:2] == [("first:" + "é" * 99, 1), ("meddling", 2)]
     assert {name for name, _ in found[2:]} <= {f"{key}:{value}" for key, value in token.items()}
+
+
+def test_cross_val_predict_joins_sequences_of_any_lengths():
+    from sklearn.model_selection import cross_val_predict
+
+    first, second = CRF().fit(X[30:], Y[30:]), CRF().fit(X[:30], Y[:30])
+    assert len(set(map(len, X[:30]))) > 1
+    expected = first.predict(X[:30]) + second.predict(X[30:])
+    assert cross_val_predict(CRF(), X, Y, cv=2).tolist() == expected
+    assert np.array(first.predict([X[0], X[0]])).shape == (2, len(X[0]))
+
+
+@pytest.mark.parametrize("seed", [None, 0.5, np.random.RandomState(0)])
+def test_a_seed_is_a_whole_number(seed):
+    with pytest.raises(InputError, match="seed must be a whole number"):
+        CRF(seed=seed).fit(X, Y)
+
+
+def test_a_data_frame_is_told_apart(crf):
+    class Frame(dict):
+        columns = ("word",)
+
+    for given in Frame(word=["in"]), [Frame(word=["in"])]:
+        with pytest.raises(InputError, match="to_dict"):
+            crf.predict(given)

@@ -73,5 +73,5 @@ def command(
     counts = tagging.counts
     if counts.duplicates or counts.repeated or counts.in_code:
         say(f"{counts} --keep-all keeps duplicates, quotes and code.")
-    elif counts.messages or counts.unreadable or counts.doubtful:
+    elif counts.messages or counts.unreadable or counts.doubtful or not counts.documents:
         say(str(counts))

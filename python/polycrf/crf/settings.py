@@ -1,9 +1,11 @@
 """How one CRF is trained."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Literal
+
+import numpy as np
 
 from polycrf.checks import check_count
 from polycrf.errors import InputError
@@ -43,6 +45,9 @@ class Settings:
     """AdaGrad's step."""
 
     def __post_init__(self) -> None:
+        for field in fields(self):  # A model file holds the settings as JSON.
+            if isinstance(value := getattr(self, field.name), np.generic):
+                object.__setattr__(self, field.name, value.item())
         if self.algorithm not in ALGORITHMS:
             raise InputError(
                 f"there is no algorithm {self.algorithm!r}; choose 'lbfgs', or 'adagrad' for speed"

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from polycrf import _core
-from polycrf.checks import check_count
+from polycrf.checks import check_count, checked_seed
 from polycrf.corpus import Scheme, Span
 from polycrf.corpus.columns import ranges_between
 from polycrf.corpus.schemes import joining_pairs, labels_to_spans
@@ -35,6 +35,13 @@ from polycrf.estimator.monitor import Callback, Dev, Monitor, TrainingLog, log_p
 from polycrf.estimator.parameters import Parameters
 from polycrf.files import StrPath, check_writable
 from polycrf.metrics import flat_accuracy_score
+
+
+class _Ragged(list[list[str]]):
+    """Lists of unequal lengths that NumPy takes all the same, as `cross_val_predict` needs."""
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(list(self), object if dtype is None else dtype)
 
 
 class CRF(Parameters):
@@ -94,7 +101,7 @@ class CRF(Parameters):
         earlier: Fitted | None,
         keeps_earlier: bool,
     ) -> Self:
-        settings, has_dev = self._settings(), dev[0] is not None
+        settings, seed, has_dev = self._settings(), checked_seed(self.seed), dev[0] is not None
         if has_dev != (dev[1] is not None):
             raise InputError("pass both X_dev and y_dev, or neither")
         if self.early_stopping and not has_dev:
@@ -116,7 +123,7 @@ class CRF(Parameters):
             settings,
             None if sample_weight is None else sequence_weights(sample_weight),
             costs=None if self.label_costs is None else cost_matrix(self.label_costs, labels),
-            seed=derive_seed(self.seed),
+            seed=derive_seed(seed),
         )
         task = Task(job, labels, threads=self.threads)
         if earlier:
@@ -133,7 +140,7 @@ class CRF(Parameters):
             predictor: Predictor = Single.of(monitor.fit(task))
         else:
             monitor, predictor = None, self.ensemble.grow(task)
-        training = {"settings": asdict(settings), "seed": np.asarray(self.seed).tolist()}
+        training = {"settings": asdict(settings), "seed": seed}
         log = monitor.log if monitor else None
         self._fitted = Fitted(labels, store.vocabulary, predictor, widths, training, log)
         if self.model_filename is not None:
@@ -146,7 +153,8 @@ class CRF(Parameters):
         """The best labels of each sequence."""
         fitted, request = self._ask(X, allowed, forbidden)
         path = fitted.predictor.predict(request).path
-        return _core.label_lists(fitted.labels, path, request.store)
+        found = _core.label_lists(fitted.labels, path, request.store)
+        return _Ragged(found) if len(set(map(len, found))) > 1 else found
 
     def predict_single(
         self, xseq: Tokens, *, allowed: Any = None, forbidden: Forbidden | None = None

@@ -58,6 +58,11 @@ def read_features(
     grow: bool = False,
 ) -> _core.Store:
     """The store of `X`. Vectors must have their `widths`, to which those of new ones are added."""
+    if hasattr(X[0] if isinstance(X, list) and X else X, "columns"):
+        raise InputError(
+            'a data frame is no sequence of features: give frame.to_dict("records") for each'
+            " sequence, or frame.to_numpy() if it holds only numbers"
+        )
     if isinstance(X, list):
         return _core.read_sequences(X, vocabulary, grow, widths)
     if isinstance(X, Stacked):

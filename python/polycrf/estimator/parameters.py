@@ -6,8 +6,6 @@ from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
-import numpy as np
-
 from polycrf.checks import check_count
 from polycrf.crf import Recipe, Settings
 from polycrf.crf.training import check_threads
@@ -123,9 +121,8 @@ class Parameters:
 
 
 def _as_crfsuite_reads(name: str, value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
     if name == "min_freq" and isinstance(value, Real):
         return max(0.0, float(value))  # there, a negative one keeps features with negative sums
     if name in ("max_iterations", "num_memories", "period"):
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        value = int(float(value)) if isinstance(value, Real) and value % 1 == 0 else value
     return None if name == "max_iterations" and value == 0 else value

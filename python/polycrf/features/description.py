@@ -48,7 +48,7 @@ def is_self_contained(description: Any) -> bool:
 
 def restore(description: Any, arrays: Arrays, own: Strategy | Iterable[Strategy] = ()) -> Strategy:
     """The strategy that was described. A user's own parts are looked up in `own` by name."""
-    given = {_name_of(part): part for part in _parts(own)}
+    given = own_by_name(own)
 
     def restored(value: Any) -> Any:
         if isinstance(value, list):
@@ -72,6 +72,19 @@ def restore(description: Any, arrays: Arrays, own: Strategy | Iterable[Strategy]
     if not isinstance(strategy, Strategy):
         raise TypeError("the description is not of a strategy")
     return strategy
+
+
+def own_by_name(strategies: Strategy | Iterable[Strategy]) -> dict[str, Strategy]:
+    """The parts that are a user's own. A model knows them by name alone, so no two share one."""
+    named: dict[str, Strategy] = {}
+    for part in _parts(strategies):
+        first = named.setdefault(name := _name_of(part), part)
+        if first is not part and first != part:
+            raise InputError(
+                f"two of your feature strategies are called {name!r}, and a model stores only"
+                " their names: give each a name of its own"
+            )
+    return named
 
 
 def _is_storable(value: object) -> bool:

@@ -7,7 +7,6 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -147,10 +146,10 @@ def _evened(vectors: NDArray[np.float32]) -> NDArray[np.float16]:
 def _network(name: str, layers: int | None) -> _Network:
     with needing_extra("encoder", "an encoder"):
         import_module("torch")
-        from transformers.utils import logging
+        logging = import_module("transformers.utils.logging")
 
     # Otherwise it lists every weight of the layers that are left out.
-    verbosity: Any = logging.get_verbosity()
+    verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

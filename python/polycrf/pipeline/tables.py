@@ -12,7 +12,7 @@ from polycrf.text.printing import printable
 Row: TypeAlias = Sequence[object]
 
 _ROWS_AT_ONCE = 2000
-_WIDEST_COLUMN = 36  # A longer cell pushes its own row along. The first column has no limit.
+_WIDEST_COLUMN = 36  # A longer cell pushes its own row along. Documents' ids have no limit.
 _NUMBERS = {"thread", "start", "end", "confidence", "mentions", "messages", "threads"}
 # Where a cell starts, also for a spreadsheet that parts cells at semicolons.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\n]))(?=[\s"]{0,99}+[-=+@\uff0b\uff0d\uff1d\uff20])""")
@@ -84,9 +84,9 @@ class _Table:
         for at, cells in enumerate(zip(*self._waiting, *rows, strict=True)):
             texts = {cell: _shown(cell) for cell in set(cells)}
             widest = max(width for _, width in texts.values())
-            self._widths[at] = width = max(
-                self._widths[at], min(widest, _WIDEST_COLUMN) if at else widest
-            )
+            if self.headings[at] not in ("message", "document"):
+                widest = min(widest, _WIDEST_COLUMN)
+            self._widths[at] = width = max(self._widths[at], widest)
             right = self.headings[at] in _NUMBERS
             padded = {
                 cell: " " * (width - own) + text if right else text + " " * (width - own)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from functools import reduce
 from itertools import permutations, product
 from typing import Any
 
@@ -10,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
-from polycrf.checks import check_type
+from polycrf.checks import check_type, checked_seed
 from polycrf.corpus import Corpus, Labels, Scheme
 from polycrf.corpus.columns import Integers, lengths_of, ranges_between, running_totals, tokens_in
 from polycrf.corpus.schemes import OUTSIDE, parse_labels, split_label
 from polycrf.crf import Job, Predictor, Settings, Single, Targets, Task, derive_seed
+from polycrf.crf.model_file import bases_of, with_edits
 from polycrf.crf.training import Mask
 from polycrf.crf.warm_start import carried_over
 from polycrf.ensemble import Ensemble
@@ -22,7 +22,7 @@ from polycrf.errors import InputError
 from polycrf.evaluation import Counts, compare
 from polycrf.features import extract
 from polycrf.progress import Progress, silent
-from polycrf.tagger.preparing import labels_to_learn
+from polycrf.tagger.preparing import labels_to_learn, settings_of
 from polycrf.tagger.tagger import Tagger
 
 _WORD_CLASSES = ["TOKEN", "LOWER-CASE"]
@@ -56,7 +56,8 @@ def adapt(
     `c2`, words are learnt freely, and all else only if held-out parts clearly gain by it. Where the
     corpus lacks one of the tagger's types, its O does not rule that type out, and the type's
     weights stay. A type that it only spells otherwise, as "person" for "PER", takes that spelling.
-    Each member of an ensemble is adapted on all the data. The options are those of `train`.
+    Each member of an ensemble is adapted on all the data. The `settings` are the fields of
+    `polycrf.crf.Settings`.
     """
     check_type(tagger, Tagger, "a tagger, as polycrf.load gives")
     if not isinstance(tagger.predictor, Single | Ensemble):
@@ -65,8 +66,8 @@ def adapt(
         )
     check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
     options: dict[str, Any] = {
-        "chosen": Settings(**settings),
-        "seed": seed,
+        "chosen": settings_of(settings),
+        "seed": checked_seed(seed),
         "threads": threads,
         "progress": progress,
     }
@@ -145,11 +146,11 @@ def _adapted(
     )
 
     # Members that are seeded edits of one CRF stay edits of one CRF.
-    bases = list({member.base_id: member for member in members}.items())
+    bases = list(bases_of(members).items())
     _core.require_floats(float(len(bases) * whole.model_floats()))
 
     def job(number: int) -> Job:
-        model = bases[number][1].unedited()
+        model = bases[number][1]
         start = carried_over(model, (tagger.vocabulary, old), (store.vocabulary, labels.names))
         start = _with_weights_times(start, np.reciprocal(factors))
         edges = np.isin(np.arange(start.features), start.edge_features())
@@ -162,10 +163,7 @@ def _adapted(
         base: _with_weights_times(fit.model, factors)
         for (base, _), fit in zip(bases, fits, strict=True)
     }
-    adapted = [
-        reduce(lambda model, edit: model.edited(*edit), member.edits, trained[member.base_id])
-        for member in members
-    ]
+    adapted = [with_edits(trained[member.base_id], member.edits) for member in members]
     # The old predictor's facts, such as scores out of bag, are not true of the new one.
     predictor: Predictor = Single(adapted[0])
     if isinstance(tagger.predictor, Ensemble):

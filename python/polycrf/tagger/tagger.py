@@ -1,14 +1,15 @@
 """A tokenizer, features and a predictor: all that it takes to find names in a text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, pairwise, starmap
+from itertools import chain, pairwise, repeat, starmap
 from typing import Any
 
 import numpy as np
 
 from polycrf import _core
+from polycrf.checks import check_type
 from polycrf.corpus import Column, Corpus, Document, Labels, Scheme, Span
 from polycrf.corpus.columns import ranges_of
 from polycrf.corpus.schemes import allowed_transitions, joining_pairs
@@ -60,8 +61,14 @@ class Tagger:
         """The entities in each text, in order. The texts are read in batches, as needed."""
         if isinstance(texts, str):
             raise InputError("tag_many takes a list of texts; use tag for one")
-        for batch in batches(starmap(_unlabelled, enumerate(texts, start=1)), eager=True):
-            yield from map(Tagged, self.annotate(build_corpus(batch, self.tokenizer)).documents)
+        if isinstance(texts, Corpus):
+            raise InputError("tag_many takes a list of texts; use annotate for a corpus")
+        # A dict or a data frame would give its keys, and those would be tagged.
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            raise InputError("tag_many takes a list of texts: give the column that holds them")
+        documents = starmap(_unlabelled, enumerate(texts, start=1))
+        corpora = (build_corpus(own, self.tokenizer) for own in batches(documents, eager=True))
+        return (Tagged(tagged) for own in corpora for tagged in self.annotate(own).documents)
 
     def tag_tokens(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
         """A label for each word of each sentence, which counts as a document of its own.
@@ -77,6 +84,9 @@ class Tagger:
         for first, last in pairwise(edges.tolist()):
             own = ranges[first:last] - ranges[first, 0]
             words = Column.of(chain.from_iterable(listed[first:last]))
+            if not all(map(isinstance, words.values, repeat(str))):
+                odd = next(word for word in words.values if not isinstance(word, str))
+                raise InputError(f"tag_tokens takes words that are strings, not {odd!r}")
             found = self.predict(Corpus.from_tokens(words, own))
             if self.scheme not in (Scheme.PLAIN, Scheme.IOB2):
                 found = found.to_scheme(Scheme.IOB2, own)
@@ -86,6 +96,7 @@ class Tagger:
 
     def request(self, corpus: Corpus) -> Request:
         """The features of a corpus's own tokens, ready for the predictor or any of its members."""
+        check_type(corpus, Corpus, "a corpus (for texts, use tag or tag_many)")
         kind = self.sequence_type if self.sequence_type in corpus.sequences else "sentence"
         store = extract(corpus, self.features, vocabulary=self.vocabulary, sequence_type=kind)
         return Request(store, self.constraints, corpus, self.threads)

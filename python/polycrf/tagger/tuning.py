@@ -58,6 +58,8 @@ def tune(corpus: Corpus, dev: Corpus | None, bias: float | None, options: dict[s
     """A tagger by the default recipe. `bias` and the `options` of `prepare` are obeyed."""
     if not (bias is None or (isinstance(bias, Real) and abs(bias) <= _MAX_BIAS)):
         raise InputError(f"the recall bias must be a number from -100 to 100, not {bias!r}")
+    if dev is not None and dev.labels is None:
+        raise InputError("there is nothing to tune on: the dev data has no labels")
     labels = getattr(corpus, "labels", None)
     if labels is not None and len(labels.names) <= _MOST_BILOU_LABELS:
         options = {"scheme": Scheme.BILOU} | options
@@ -71,7 +73,7 @@ def tune(corpus: Corpus, dev: Corpus | None, bias: float | None, options: dict[s
     tuned = _tuned_on_part(corpus, bias, options) if dev is None else None
     scale = 1.0 if scheme is Scheme.PLAIN else Choice.scale
     choice, whole = (
-        tuned or Choice(recall_bias=bias or 0.0, scale=scale),
+        tuned or Choice(recall_bias=float(bias or 0), scale=scale),
         Trainer.of(corpus, options),
     )
     return whole.tagger(whole.fit(choice.strength), choice, "held-out" if tuned else None)
