@@ -90,6 +90,21 @@ def test_what_is_made_of_a_private_file_is_private(run, tmp_path, command):
         assert stat.S_IMODE(output.stat().st_mode) == expected
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_private_file_deep_in_an_open_folder_counts(run, tmp_path):
+    (inner := tmp_path / "mail" / "inner").mkdir(parents=True)
+    (inner / "note.txt").write_text("Ask Nils")
+    (inner / "note.txt").chmod(0o600)
+    run("tag", inner.parent, "-o", output := tmp_path / "names.csv")
+    assert stat.S_IMODE(output.stat().st_mode) == 0o600
+
+
+def test_the_name_of_a_folder_makes_no_file(tmp_path):
+    with pytest.raises(IsADirectoryError), atomic_write(f"{tmp_path / 'new'}{os.sep}"):
+        pass
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_a_command_that_is_ended_leaves_no_temporary_file(tmp_path, name):

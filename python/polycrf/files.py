@@ -8,6 +8,7 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -55,8 +56,9 @@ def check_writable(path: StrPath) -> None:
 
 
 def any_private(paths: Iterable[StrPath]) -> bool:
-    """Whether one of these files or folders can be read by its owner alone."""
-    stored = (path for path in map(Path, paths) if path.is_file() or path.is_dir())
+    """Whether one of these files or folders, or anything in one, can be read by its owner alone."""
+    places = (chain([path], path.rglob("*")) for path in map(Path, paths))
+    stored = (path for path in chain.from_iterable(places) if path.is_file() or path.is_dir())
     return any(not path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH) for path in stored)
 
 
@@ -90,7 +92,7 @@ def _beside(path: StrPath, private: bool = False) -> Iterator[tuple[BinaryIO, Pa
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".polycrf-{os.urandom(6).hex()}.tmp"
     try:
-        if target.is_dir():
+        if target.is_dir() or os.fspath(path).endswith(os.sep):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))

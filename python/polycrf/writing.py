@@ -34,19 +34,20 @@ def format_for(path: StrPath) -> str:
 
 
 def check_distinct(output: StrPath, inputs: Iterable[StrPath], labelling: bool = False) -> None:
-    """Refuse an output that would replace an input, a file in an input folder, or someone's labels.
+    """Refuse an output that would replace an input or, unless it is for `labelling`, labels.
 
-    `labelling` resumes its own labels, and reads the inputs again when it does: so a new file in
-    one of their folders is refused too.
+    So is one in an input folder, which the next run would read.
     """
-    if not (labelling or Path(output).is_file()):
-        return
     real = Path(os.path.realpath(output))
+    if real.exists() and not real.is_file():
+        return
     places = [place for place in (real, *real.parents) if place.exists()]
     for path in inputs:
         if Path(path).exists() and any(map(Path(path).samefile, places)):
-            raise InputError("this file is part of the input: write to another", output)
-    if not labelling and _holds_labels(real):
+            remedy = f"outside the folder {path}" if Path(path).is_dir() else "to another"
+            state = "is" if real.exists() else "would be"
+            raise InputError(f"this file {state} part of the input: write {remedy}", output)
+    if not labelling and real.exists() and _holds_labels(real):
         raise InputError("polycrf label keeps its work in this file: write to another", output)
 
 

@@ -157,8 +157,9 @@ def test_the_ready_model_on_real_lists(data):
     assert not [m for m in mentions if "##" in m.text]
 
 
-def test_an_output_that_a_later_run_would_read_is_pointed_out(run, tmp_path):
+def test_an_output_that_a_later_run_would_read_is_refused(run, tmp_path):
     (folder := tmp_path / "mail").mkdir()
     (folder / "note.txt").write_text("Ask Greg")
-    assert "input folder" not in run("tag", folder, "-o", tmp_path / "names.html").stderr
-    assert "input folder" in run("tag", folder, "-o", folder / "names.html").stderr
+    assert run("tag", folder, "-o", tmp_path / "names.html").exit_code == 0
+    assert "write outside the folder" in run("tag", folder, "-o", folder / "names.html").stderr
+    assert not (folder / "names.html").exists()

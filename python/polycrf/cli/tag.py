@@ -1,7 +1,6 @@
 """`polycrf tag`."""
 
 import sys
-from pathlib import Path
 
 import click
 
@@ -76,5 +75,3 @@ def command(
         say(f"{counts} --keep-all keeps duplicates, quotes and code.")
     elif counts.messages or counts.unreadable or counts.doubtful or not counts.documents:
         say(str(counts))
-    if output != "-" and any(Path(p).resolve() in Path(output).resolve().parents for p in paths):
-        say(f"Warning: {output} is in an input folder: move it, or the next run may read it too.")
