@@ -157,6 +157,24 @@ def test_variants_of_an_mbox_give_the_same_documents(tmp_path, change):
     assert len(expected) == 2
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_what_thunderbird_has_deleted_is_left_out(tmp_path, line_end):
+    text = "".join(
+        f"From - Mon Mar  2 09:00:00 2026\nX-UIDL: 1\nX-Mozilla-Status: {status}\n"
+        f"From: jo@example.org\n\nX-Mozilla-Status: 0008\n{status}\n\n"
+        for status in ("0001", "0009", "8000", "001a")
+    )
+    (path := tmp_path / "Inbox").write_text(text, newline=line_end)
+    with pytest.warns(InputWarning, match="deleted or moved them: 2"):
+        found = [(message.id[-2:], message.text.split()[-1]) for message in read(path)]
+    assert found == [("#1", "0001"), ("#3", "8000")]
+
+
+def test_an_empty_mbox_has_no_message(tmp_path, recwarn):
+    (path := tmp_path / "Trash.mbox").touch()
+    assert (read(path), len(recwarn)) == ([], 0)
+
+
 def test_a_gzipped_mbox(tmp_path):
     path, data = tmp_path / "May.txt.gz", gzip.compress(mbox_of(compose(), compose()))
     path.write_bytes(data)

@@ -28,7 +28,8 @@ __all__ = [
     "recognises",
 ]
 
-_SUFFIXES = (".eml", ".emlx", ".mbox", ".mbx")
+_MBOX_SUFFIXES = (".mbox", ".mbx")
+_SUFFIXES = (".eml", ".emlx", *_MBOX_SUFFIXES)
 
 
 class UnreadableMessage(InputWarning):
@@ -59,7 +60,7 @@ def read(source: Source, options: ReadOptions | None = None) -> Iterator[Documen
 def raw_messages(source: Source) -> Iterator[RawMessage]:
     """The undecoded messages of a file or Maildir, streamed."""
     if not source.is_folder:
-        yield from _in_file(source)
+        yield from _in_mailbox(source)
         return
     for folder, subfolders, names in os.walk(source.path):
         subfolders.sort()
@@ -126,6 +127,20 @@ def _is_maildir(folder: Path) -> bool:
         return True
     files = (path for path in Source.of(folder / "cur").entries() if path.is_file())
     return any(is_mail(Source.of(path).head.encode()) for path in islice(files, 1))
+
+
+def _in_mailbox(source: Source) -> Iterator[RawMessage]:
+    """The messages of a file, but for those that have been deleted."""
+    if source.suffix in _MBOX_SUFFIXES and not source.path.stat().st_size:
+        return
+    deleted = 0
+    for message in _in_file(source):
+        if message.is_deleted:
+            deleted += 1
+        else:
+            yield message
+    if deleted:
+        source.warn(f"messages left out, as Thunderbird has deleted or moved them: {deleted:,}")
 
 
 def _in_file(source: Source, single: bool = False) -> Iterator[RawMessage]:

@@ -34,6 +34,8 @@ _SIGN_OF_MAIL = re.compile(
     rb"|(?:from|to|cc)[ \t]{0,8}+:.*?(?:@|\w at [\w-]++\.\w|=\?))"
 )
 _HEADER_START = re.compile(rb"[A-Za-z][\w.-]{0,99}+[ \t]{0,8}+:")
+# Thunderbird's own fields come first. Bit 8 marks what stays only until the file is compacted.
+_DELETED = re.compile(rb"(?i)(?:X-[^\n]*+\n){0,4}?X-Mozilla-Status: [0-9a-f]{3}[89a-f]\s")
 
 
 class RawMessage(NamedTuple):
@@ -46,6 +48,11 @@ class RawMessage(NamedTuple):
     number: int | None
     """Its place in an mbox, from 1. None for a message in a file of its own."""
     problem: str = TOO_LARGE
+
+    @property
+    def is_deleted(self) -> bool:
+        """Whether it is in an mbox, and the mail program no longer shows it."""
+        return self.number is not None and bool(_DELETED.match(self.data or b""))
 
 
 def is_mail(head: bytes) -> bool:
