@@ -35,6 +35,13 @@ def test_given_settings_are_obeyed():
     assert tagger.labels == ("O", "B-PER", "I-PER")
 
 
+def test_too_little_dev_data_is_as_good_as_none():
+    corpus = doubtful(0.5, 0, 1000)
+    small, none = (polycrf.train(corpus, dev=dev) for dev in (doubtful(0.5, 1, 10), None))
+    assert small.training == none.training
+    assert small.training["tuned_on"] == "held-out"
+
+
 def test_without_dev_a_part_is_held_out_and_then_trained_on(tmp_path):
     corpus = doubtful(0.5, 0, 1000)
     for threads in (1, 3):

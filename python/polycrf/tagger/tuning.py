@@ -70,7 +70,7 @@ def tune(corpus: Corpus, dev: Corpus | None, bias: float | None, options: dict[s
         whole = Trainer.of(corpus, options)
         return whole.tagger(*whole.search(dev, bias), "dev")
     # The features of the part are gone before those of the whole take their memory.
-    tuned = _tuned_on_part(corpus, bias, options) if dev is None else None
+    tuned = _tuned_on_part(corpus, bias, options)
     scale = 1.0 if scheme is Scheme.PLAIN else Choice.scale
     choice, whole = (
         tuned or Choice(recall_bias=float(bias or 0), scale=scale),
