@@ -162,3 +162,15 @@ def test_spans_with_the_labels_of_tokens_become_entities(read):
 @pytest.mark.parametrize("label", ["O", "E-mail", "I-95"])
 def test_a_type_may_look_like_the_label_of_a_token(read, label):
     assert read({"text": "a", "label": [[0, 1, label]]}).documents[0].spans == [Span(0, 1, label)]
+
+
+def test_types_that_differ_in_letter_case_are_one(tmp_path):
+    (path := tmp_path / "in.jsonl").write_text(
+        '{"text": "Jo met Al", "label": [[0, 2, "per"], [7, 9, "PER"]]}\n'
+        '{"text": "Bo ran", "spans": [{"start": 0, "end": 2, "label": "PER"}],'
+        ' "reviewed": [{"start": 0, "end": 6, "labels": ["Per"]}]}\n'
+    )
+    corpus = polycrf.read(path)
+    assert corpus.labels.strings(0, 4) == ["B-PER", "O", "B-PER", "B-PER"]
+    assert all("er" not in name for name in corpus.labels.names)
+    assert {span.label for document in corpus.documents for span in document.spans} == {"PER"}

@@ -66,6 +66,12 @@ def split_label(name: str) -> tuple[str, str]:
     return ((match[1] or match[3]).upper(), match[2] or "") if match else ("", name)
 
 
+def usual_spellings(commonest_first: Iterable[str]) -> dict[str, str]:
+    """For each type, the first of those that differ from it only in letter case."""
+    firsts: dict[str, str] = {}
+    return {name: firsts.setdefault(name.lower(), name) for name in commonest_first}
+
+
 def label_order(name: str) -> tuple[bool, str, str]:
     """The key that sorts O first, and the labels of each type together."""
     prefix, type_name = split_label(name)

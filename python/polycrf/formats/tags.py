@@ -9,7 +9,7 @@ import numpy as np
 from polycrf.corpus import Column, Labels, Scheme
 from polycrf.corpus.columns import Integers
 from polycrf.corpus.labels import UNKNOWN
-from polycrf.corpus.schemes import OUTSIDE, has_prefixes, split_label
+from polycrf.corpus.schemes import OUTSIDE, has_prefixes, split_label, usual_spellings
 from polycrf.formats.source import ReadOptions, Source
 
 MAX_COLUMNS = 1000
@@ -133,17 +133,15 @@ def _in_usual_spelling(column: Column) -> Column:
         column = column.map(lambda label: _SUFFIXED.sub(r"\2-\1", label))
     if not has_prefixes(set(column.values) - {UNKNOWN}):
         return column
-    spelling: dict[str, str] = {}
     counts = np.bincount(column.ids, minlength=len(column.values))
-    for index in np.argsort(-counts, kind="stable").tolist():
-        type_name = split_label(column.values[index])[1]
-        spelling.setdefault(type_name.lower(), type_name)
+    order = np.argsort(-counts, kind="stable").tolist()
+    spelling = usual_spellings(split_label(column.values[index])[1] for index in order)
 
     def respelled(label: str) -> str:
         prefix, type_name = split_label(label)
         if not prefix:
             return label
-        return prefix + label[1:2] + spelling[type_name.lower()]
+        return prefix + label[1:2] + spelling[type_name]
 
     return column.map(respelled)
 

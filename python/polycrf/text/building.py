@@ -1,6 +1,7 @@
 """From documents to a corpus: tokenise the text, and put the spans on the tokens."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import numpy as np
 from polycrf.corpus import Column, Corpus, Document, Labels, Scheme, Span, TokenSpans
 from polycrf.corpus.columns import numbering, ranges_between, ranges_of
 from polycrf.corpus.corpus import reply_threads
-from polycrf.corpus.schemes import parse_labels, spans_to_labels
+from polycrf.corpus.schemes import parse_labels, spans_to_labels, usual_spellings
 from polycrf.errors import InputError, InputWarning
 from polycrf.progress import Progress, silent
 from polycrf.text import DEFAULT_TOKENIZER, Tokenizer, get_tokenizer
@@ -29,7 +30,7 @@ def build_corpus(
 
     A span that cuts a token is widened to it, and of overlapping spans the longest labels the
     tokens; an `InputWarning` counts both. No sentence ends inside a span. The documents keep
-    their spans as they were given.
+    their spans as they were given, but for types that differ only in letter case.
     """
     cutter = get_tokenizer(tokenizer)
     kept: list[Document] = []
@@ -61,7 +62,28 @@ def build_corpus(
     )
     if all(document.spans is None and document.reviewed is None for document in kept):
         return corpus
-    return _labelled(corpus)
+    return _labelled(replace(corpus, documents=_in_usual_spelling(kept)))
+
+
+def _in_usual_spelling(documents: list[Document]) -> list[Document]:
+    """The documents with each type in its commonest letter case."""
+    counts = Counter(span.label for document in documents for span in document.spans or ())
+    parts = (part for document in documents for part in document.reviewed or ())
+    reviewed = [label for part in parts for label in part.labels or ()]
+    names = [name for name, _ in counts.most_common()] + reviewed
+    usual = usual_spellings(name for name in names if isinstance(name, str))
+    if len(set(usual.values())) == len(usual):
+        return documents
+
+    def respelled(document: Document) -> Document:
+        spans = [replace(s, label=usual.get(s.label, s.label)) for s in document.spans or ()]
+        parts = [
+            replace(part, labels=part.labels and tuple(map(usual.__getitem__, part.labels)))
+            for part in document.reviewed or ()
+        ]
+        return replace(document, spans=spans or document.spans, reviewed=parts or document.reviewed)
+
+    return list(map(respelled, documents))
 
 
 def _labelled(corpus: Corpus) -> Corpus:
