@@ -191,8 +191,8 @@ def test_a_recipe_survives_json(toy, recipe):
         ("pool --members 3", "member 3   0.333"),
         ("pool:simple,weights=3/1", "full     0.750"),
         ("pool:bagging,weights=out-of-bag,prior=1 --members 4", "out-of-bag data"),
-        ("codes", "one CRF"),
-        ("codes:minimum-loss,decoding=standalone --members 7", "7 CRFs"),
+        ("codes", "a code of"),
+        ("codes:minimum-loss,decoding=standalone --members 7", "a code of 7 binary CRFs"),
     ],
 )
 def test_the_command(run, tmp_path, options, shown):

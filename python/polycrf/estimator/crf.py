@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -115,7 +116,9 @@ class CRF(Parameters):
 
         kept = earlier if keeps_earlier else None
         widths = dict(kept.widths if kept else {})
-        store, lists = read_labelled(*data, widths, kept.vocabulary if kept else None, grow=True)
+        check_threads(self.threads)
+        read = partial(read_labelled, threads=self.threads)
+        store, lists = read(*data, widths, kept.vocabulary if kept else None, grow=True)
         labels = tuple(dict.fromkeys([*(kept.labels if kept else ()), *lists.labels()]))
         job = Job(
             store,
@@ -133,7 +136,7 @@ class CRF(Parameters):
         if self.ensemble is None:
             held_out, stopping = None, self.early_stopping
             if has_dev:
-                own = read_labelled(*dev, dict(widths), store.vocabulary, suffix="_dev")
+                own = read(*dev, dict(widths), store.vocabulary, suffix="_dev")
                 held_out = Dev(*own, labels, stopping if callable(stopping) else None)
             patience = self.n_iter_no_change if stopping else None
             monitor = Monitor(held_out, patience, callback, self.verbose)

@@ -75,7 +75,7 @@ class Fitted:
         threads: int | None = None,
     ) -> Request:
         """`X`, ready for the predictor."""
-        store = read_features(X, dict(self.widths), self.vocabulary)
+        store = read_features(X, dict(self.widths), self.vocabulary, threads=threads)
         return Request(store, constraints_of(self.labels, store, allowed, forbidden), None, threads)
 
     @property

@@ -56,6 +56,7 @@ def read_features(
     widths: dict[str, int],
     vocabulary: _core.Vocabulary | None = None,
     grow: bool = False,
+    threads: int | None = None,
 ) -> _core.Store:
     """The store of `X`. Vectors must have their `widths`, to which those of new ones are added."""
     if hasattr(X[0] if isinstance(X, list) and X else X, "columns"):
@@ -64,16 +65,16 @@ def read_features(
             " sequence, or frame.to_numpy() if it holds only numbers"
         )
     if isinstance(X, list):
-        return _core.read_sequences(X, vocabulary, grow, widths)
+        return _core.read_sequences(X, vocabulary, grow, widths, None, threads)
     if isinstance(X, Stacked):
-        return _core.read_sequences([X.matrix], vocabulary, grow, widths, X.offsets())
+        return _core.read_sequences([X.matrix], vocabulary, grow, widths, X.offsets(), threads)
     if hasattr(X, "tocsr") or (
         isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiub"
     ):
         raise InputError(
             "X is one matrix: give a matrix for each sequence, or polycrf.Stacked(X, lengths)"
         )
-    return _core.read_sequences(X, vocabulary, grow, widths)
+    return _core.read_sequences(X, vocabulary, grow, widths, None, threads)
 
 
 def read_labelled(
@@ -83,15 +84,16 @@ def read_labelled(
     vocabulary: _core.Vocabulary | None = None,
     grow: bool = False,
     suffix: str = "",
+    threads: int | None = None,
 ) -> tuple[_core.Store, LabelLists]:
     """The store of `X`, and its labels. Messages put `suffix` after their names."""
     if isinstance(X, Iterator) and isinstance(y, Iterator):
         # Both may draw on one source, which would otherwise have to keep all of X for y's sake.
         taken: list[Iterable[Label]] = []
-        store = read_features(_in_step(X, y, taken), widths, vocabulary, grow)
+        store = read_features(_in_step(X, y, taken), widths, vocabulary, grow, threads)
         y = [*taken, *y]
     else:
-        store = read_features(X, widths, vocabulary, grow)
+        store = read_features(X, widths, vocabulary, grow, threads)
     lists = LabelLists.of(y, f"y{suffix}")
     lists.check_lengths(np.diff(store.offsets), f"X{suffix}")
     return store, lists

@@ -58,7 +58,9 @@ def pool(
 def _evidence(model: Tagger | CRF, data: Any, y: Iterable[Iterable[str]] | None) -> Evidence:
     # A label that the model lacks says nothing of its experts, and so counts as unknown.
     if not isinstance(model, Tagger):
-        store, lists = read_labelled(data, [] if y is None else y, {}, model.vocabulary_)
+        store, lists = read_labelled(
+            data, [] if y is None else y, {}, model.vocabulary_, threads=model.threads
+        )
         targets = lists.targets(model.classes_ or (), strict=False)
         return Evidence(store, targets, threads=model.threads)
     if not isinstance(data, Corpus) or data.labels is None:
