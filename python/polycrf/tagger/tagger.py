@@ -91,7 +91,7 @@ class Tagger:
             if self.scheme not in (Scheme.PLAIN, Scheme.IOB2):
                 found = found.to_scheme(Scheme.IOB2, own)
             flat = found.strings()
-            labels += [flat[start:end] for start, end in own.tolist()]
+            labels += [flat[start:end] for start, end in zip(*own.T.tolist(), strict=True)]
         return labels
 
     def request(self, corpus: Corpus) -> Request:
