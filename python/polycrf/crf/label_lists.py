@@ -32,7 +32,7 @@ class LabelLists:
     def of(cls, lists: Iterable[Iterable[Any]], name: str = "y") -> "LabelLists":
         """Intern `lists`, in order of first appearance."""
         try:
-            listed = [own if isinstance(own, list) else list(own) for own in lists]
+            listed = list(map(list, lists))  # A generator may fill one list again and again.
             try:
                 column = Column.of(chain.from_iterable(listed))
             except TypeError:
@@ -91,6 +91,8 @@ class LabelLists:
 
 
 def _frozen(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return frozenset(value) if isinstance(value, set | list | tuple) else value
 
 

@@ -61,7 +61,9 @@ class Settings:
         if self.max_iterations is not None:
             check_count("max_iterations", self.max_iterations, 0)
         for name in ("all_possible_states", "all_possible_transitions"):
-            object.__setattr__(self, name, bool(getattr(self, name)))
+            if isinstance(value := getattr(self, name), str):
+                raise InputError(f"{name} must be True or False, not the text {value!r}")
+            object.__setattr__(self, name, bool(value))
         classes = self.transition_classes
         if classes != "all":
             listed = (classes,) if isinstance(classes, str) else tuple(sorted(classes))

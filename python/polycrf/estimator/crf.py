@@ -27,6 +27,7 @@ from polycrf.estimator.inputs import (
     Labellings,
     Sequences,
     Tokens,
+    constraints_of,
     cost_matrix,
     number_of,
     read_labelled,
@@ -256,8 +257,9 @@ class CRF(Parameters):
 
     def log_probability(self, X: Sequences, y: Labellings) -> list[float]:
         """The log-probability of each sequence's labels. Sets and None are summed over."""
-        fitted, asked = self._ask(X, y, None)
-        logs = log_probabilities(fitted.model, asked.store, asked.constraints, asked.threads)
+        fitted, asked = self._ask(X, None, None)
+        given = constraints_of(fitted.labels, asked.store, y, None, "y")
+        logs = log_probabilities(fitted.model, asked.store, given, asked.threads)
         return list(logs.tolist())
 
     def score(self, X: Sequences, y: Labellings) -> float:
@@ -310,7 +312,7 @@ class CRF(Parameters):
     @property
     def attributes_(self) -> list[str] | None:
         """The features that have a weight."""
-        return fitted.attributes if (fitted := self._current()) else None
+        return list(fitted.attributes) if (fitted := self._current()) else None
 
     @property
     def num_attributes_(self) -> int | None:

@@ -102,7 +102,7 @@ def read_labelled(
 def _in_step(X: Iterator[Tokens], y: Iterator[Any], taken: list[Any]) -> Iterator[Tokens]:
     for tokens in X:
         yield tokens
-        taken += (list(own) if isinstance(own, Iterator) else own for own in islice(y, 1))
+        taken += (list(own) if isinstance(own, Iterable) else own for own in islice(y, 1))
 
 
 def constraints_of(
@@ -110,11 +110,12 @@ def constraints_of(
     store: _core.Store,
     allowed: Labellings | None,
     forbidden: Forbidden | None,
+    name: str = "allowed",
 ) -> Constraints | None:
     """What gives tokens only their `allowed` labels, and avoids the `forbidden` transitions."""
     tokens = None
     if allowed is not None:
-        lists = LabelLists.of(allowed, "allowed")
+        lists = LabelLists.of(allowed, name)
         lists.check_lengths(np.diff(store.offsets))
         tokens = lists.targets(labels)
     if forbidden is None:

@@ -1,7 +1,10 @@
 """The parameters of `CRF`, and the protocol by which scikit-learn reads and sets them."""
 
+import inspect
+import math
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
 from numbers import Real
 from typing import Any, Self
@@ -68,8 +71,8 @@ class Parameters:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name; if `deep`, also the ensemble's, as `ensemble__members`."""
-        own = {field.name: getattr(self, field.name) for field in fields(self)}
-        if deep and is_dataclass(recipe := self.ensemble):
+        own = {name: getattr(self, name) for name in self._defaults()}
+        if deep and is_dataclass(recipe := own.get("ensemble")):
             own |= {f"ensemble__{f.name}": getattr(recipe, f.name) for f in fields(recipe)}
         return own
 
@@ -86,9 +89,20 @@ class Parameters:
         return self
 
     def __repr__(self) -> str:
-        values = ((field, getattr(self, field.name)) for field in fields(self))
-        given = (f"{f.name}={value!r}" for f, value in values if repr(value) != repr(f.default))
+        values = ((name, getattr(self, name), usual) for name, usual in self._defaults().items())
+        given = (f"{name}={value!r}" for name, value, usual in values if repr(value) != repr(usual))
         return f"{type(self).__name__}({', '.join(given)})"
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        """What the constructor takes. A subclass's `**keywords` stand for our own parameters."""
+        found: dict[str, Any] = {}
+        for name, own in inspect.signature(cls).parameters.items():
+            if own.kind is own.VAR_KEYWORD:
+                found = Parameters._defaults() | found
+            elif own.kind is not own.VAR_POSITIONAL:
+                found[name] = own.default
+        return found
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags
@@ -102,7 +116,7 @@ class Parameters:
         for field in fields(Settings):
             if (value := getattr(self, field.name, None)) is not None:
                 given[field.name] = _as_crfsuite_reads(field.name, value)
-        settings, names = Settings(**given), list(self.get_params(deep=False))
+        settings, names = Settings(**given), [field.name for field in fields(Parameters)]
         for name in names[names.index("calibration_eta") : names.index("verbose")]:
             if getattr(self, name) is not None:
                 raise InputError(
@@ -121,8 +135,13 @@ class Parameters:
 
 
 def _as_crfsuite_reads(name: str, value: Any) -> Any:
+    if isinstance(value, str) and name == "algorithm":
+        return value.lower()
+    if isinstance(value, str) and name != "transition_classes":
+        with suppress(ValueError):  # `Settings` says what is wrong with any other text.
+            value = float(value)
     if name == "min_freq" and isinstance(value, Real):
         return max(0.0, float(value))  # there, a negative one keeps features with negative sums
-    if name in ("max_iterations", "num_memories", "period"):
-        value = int(float(value)) if isinstance(value, Real) and value % 1 == 0 else value
+    if name in ("max_iterations", "num_memories", "period") and isinstance(value, Real):
+        value = int(float(value)) if math.isfinite(value) else value
     return None if name == "max_iterations" and value == 0 else value

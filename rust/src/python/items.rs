@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{
-    PyBytes, PyDict, PyFrozenSet, PyInt, PyList, PyMapping, PySet, PyString, PyTuple,
+    PyBytes, PyDict, PyFrozenSet, PyInt, PyIterator, PyList, PyMapping, PySet, PyString, PyTuple,
 };
 
 use super::InputError;
@@ -75,7 +76,11 @@ fn push_rare_text(name: &mut String, object: &Bound<'_, PyAny>) -> Result<(), Fa
     if let Ok(text) = object.cast::<PyString>() {
         name.push_str(&text.to_string_lossy());
     } else if let Ok(bytes) = object.cast::<PyBytes>() {
-        name.push_str(&String::from_utf8_lossy(bytes.as_bytes()));
+        // Bytes that are not UTF-8 become `\xe9`, so that names which differ in them stay apart.
+        for chunk in bytes.as_bytes().utf8_chunks() {
+            name.push_str(chunk.valid());
+            name.extend(chunk.invalid().escape_ascii().map(char::from));
+        }
     } else {
         return Err(Fault::Item(format!(
             "a feature's name must be a string, not {}; give a vector as a NumPy array",
@@ -115,7 +120,7 @@ impl<'a> Items<'a> {
         } else if let Some(dict) = as_dict(item)? {
             self.add_dict(&dict, None, 0)?;
         } else if !item.is_instance_of::<PyTuple>() && self.add_unnamed(item)? {
-        } else if let Some(names) = as_iterator(item) {
+        } else if let Some(names) = as_iterator(item)? {
             names.into_iter().try_for_each(|name| self.add_name(&name?, None))?;
         } else {
             let found = type_name(item);
@@ -146,6 +151,9 @@ impl<'a> Items<'a> {
     }
 
     fn add_unnamed(&mut self, item: &Bound<'_, PyAny>) -> Result<bool, Fault> {
+        if as_numbers(item, 1).is_some_and(|array| array.is_empty()) {
+            return Ok(true); // NumPy makes floats of an empty list of names.
+        }
         self.name.push_str(UNNAMED);
         let is_array = self.add_array(item, UNNAMED.len())?;
         self.name.clear();
@@ -300,13 +308,13 @@ fn as_dict<'py>(item: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyDict>>
 }
 
 /// The members of anything iterable but text, which would come apart into characters.
-pub fn as_iterator<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, pyo3::types::PyIterator>> {
+pub fn as_iterator<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyIterator>>> {
     if object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>() {
-        None
-    } else if is_set(object) {
-        in_fixed_order(object).and_then(|names| names.try_iter()).ok()
-    } else {
-        object.try_iter().ok()
+        return Ok(None);
+    }
+    match if is_set(object) { in_fixed_order(object)?.try_iter() } else { object.try_iter() } {
+        Err(error) if error.is_instance_of::<PyTypeError>(object.py()) => Ok(None),
+        members => members.map(Some),
     }
 }
 

@@ -46,7 +46,7 @@ impl Reader<'_> {
             // python-crfsuite's own container cannot be iterated over.
             self.read_sequence(&sequence.call_method0("items")?)
         } else {
-            let tokens = as_iterator(sequence).filter(|_| !sequence.is_instance_of::<PyDict>());
+            let tokens = as_iterator(sequence)?.filter(|_| !sequence.is_instance_of::<PyDict>());
             let place = || format!("sequence {}", self.offsets.len() - 1);
             for item in tokens.ok_or_else(|| not_a_list(&place(), "tokens' features", sequence))? {
                 let item = item?;
@@ -88,7 +88,7 @@ pub fn read_sequences(
 ) -> PyResult<Store> {
     let py = sequences.py();
     let sequences =
-        as_iterator(sequences).ok_or_else(|| not_a_list("X", "sequences", sequences))?;
+        as_iterator(sequences)?.ok_or_else(|| not_a_list("X", "sequences", sequences))?;
     let (mut store, names) =
         read(sequences, names(vocabulary, grow), widths, inner(offsets), threads)?;
     if vocabulary.is_none() || grow {
