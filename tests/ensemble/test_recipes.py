@@ -157,7 +157,8 @@ def train(run, corpus, tmp_path):
 )
 def test_the_command_trains_what_python_does(options, recipe, train, corpus, tmp_path):
     result = train(options)
-    assert ("Out of bag" in result.stderr) == isinstance(recipe, e.Ivoting)
+    bagged = isinstance(getattr(recipe, "of", None), e.Bagging)
+    assert ("Out of bag" in result.stderr) == (bagged or isinstance(recipe, e.Ivoting))
     expected = polycrf.train(corpus, features="report", max_iterations=20, ensemble=recipe)
     loaded = polycrf.load(tmp_path / "model.crf")
     assert loaded.predictor.vote == recipe.vote

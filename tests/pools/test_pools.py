@@ -100,8 +100,8 @@ def test_held_out_weights_distrust_an_expert_that_learns_by_heart(toy):
     X = [[{**token, "id": f"{i}.{j}"} for j, token in enumerate(x)] for i, x in enumerate(toy.X)]
     experts = [Expert("rote", "id", settings={"c2": 1e-3}), Expert("words", "w")]
     on_training, held_out = (
-        CRF(ensemble=Pool(experts, data, held_out=0.4)).fit(X, toy.y).predictor_
-        for data in ("training", "held-out")
+        CRF(ensemble=recipe).fit(X, toy.y).predictor_
+        for recipe in (Pool(experts, "training"), Pool(experts, "held-out", held_out=0.4))
     )
     assert on_training.weights["rote"] > 0.9 > 0.3 > held_out.weights["rote"]
     again = CRF(ensemble=Pool(experts, held_out.weights)).fit(X, toy.y).predictor_

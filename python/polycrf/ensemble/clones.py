@@ -8,19 +8,31 @@ from polycrf import _core
 from polycrf.checks import check_count
 from polycrf.crf import Predictor, Recipe, Task, derive_seed, grow
 from polycrf.ensemble.edits import Drop, Edit, FixedEdit, RandomEdit
+from polycrf.ensemble.out_of_bag import OutOfBag
 from polycrf.ensemble.recipes import MAX_MEMBERS, Voted
 from polycrf.ensemble.registry import register, strategies
+from polycrf.ensemble.sampling import sequence_weights
+from polycrf.ensemble.separable import check_separable, check_separable_recipe
 from polycrf.ensemble.voting import Ensemble
+from polycrf.ensemble.watching import Watched
 from polycrf.errors import InputError
+
+_USE = "edited, cloned or mixed"
 
 
 def voters(predictor: Predictor) -> Sequence[_core.Model]:
     """The members of a predictor, if each can vote alone."""
+    check_separable(predictor, _USE)
     if not isinstance(predictor, Ensemble) and len(predictor.members) > 1:
         raise InputError("only single CRFs and voting ensembles can be cloned or mixed")
-    if isinstance(predictor, Ensemble) and predictor.specialties:
-        raise InputError("selective specialists cannot be cloned or mixed: set selective=False")
     return predictor.members
+
+
+def voting_recipe(given: Recipe | str) -> Recipe:
+    """A recipe, or the one that a text names, if `voters` will take what it grows."""
+    recipe: Recipe = strategies([given], "ensemble", Recipe)[0]
+    check_separable_recipe(recipe, _USE)
+    return recipe
 
 
 @register("clones", "ensemble")
@@ -42,11 +54,24 @@ class Clones(Voted):
             check_count("members", self.members, 1, MAX_MEMBERS)
         object.__setattr__(self, "edits", strategies(self.edits, "edit", Edit))
         if self.of is not None:
-            object.__setattr__(self, "of", strategies([self.of], "ensemble", Recipe)[0])
+            object.__setattr__(self, "of", voting_recipe(self.of))
 
     def grow(self, task: Task) -> Ensemble:
         self._check(task, 1)
-        return self.clone(task, voters(grow(task, self.of)))
+        watched = Watched.of(task)
+        source = grow(watched, self.of)
+        clones = self.clone(watched, voters(source))
+        if not (isinstance(source, Ensemble) and "out_of_bag" in source.facts and self._keeps_bags):
+            return clones
+        scores, used = OutOfBag(task, self.vote), sequence_weights(task.job) > 0
+        for member in clones.members:
+            scores.add(member, used & ~watched.bag_of(member))
+        return replace(clones, facts=scores.facts())
+
+    @property
+    def _keeps_bags(self) -> bool:
+        """Whether a clone has seen no more sequences than its source."""
+        return not any(getattr(edit, "reads_labels", False) for edit in self.edits)
 
     def clone(self, task: Task, sources: Sequence[_core.Model]) -> Ensemble:
         """The clones of CRFs that were trained on `task`."""
@@ -56,7 +81,8 @@ class Clones(Voted):
         check_count("the number of clones", copies * len(sources), 1, MAX_MEMBERS)
         if not all(isinstance(edit, RandomEdit) for edit in own):
             self._check(task, copies * len(sources))
-        for source in sources:
+        for original in sources:
+            source = original
             for edit in shared:
                 source = edit.apply(source, task, task.job.seed)
             for _ in range(copies):
@@ -64,6 +90,8 @@ class Clones(Voted):
                 for step, edit in enumerate(own):
                     seed = derive_seed(task.job.seed, "clone", len(members), step)
                     clone = edit.apply(clone, task, seed)
+                if isinstance(task, Watched) and self._keeps_bags:
+                    task.inherit(clone, original)
                 members.append(clone)
                 task.progress("Editing CRFs", len(members), copies * len(sources))
         return self.combine(task, members)
@@ -106,7 +134,7 @@ class Mixture(Voted):
         super().__post_init__()
         if not isinstance(self.recipes, list | tuple) or not self.recipes:
             raise InputError("a mixture needs a list of recipes, such as [Bagging(), Knockout()]")
-        recipes = (one and strategies([one], "ensemble", Recipe)[0] for one in self.recipes)
+        recipes = (one and voting_recipe(one) for one in self.recipes)
         object.__setattr__(self, "recipes", tuple(recipes))
 
     def grow(self, task: Task) -> Ensemble:

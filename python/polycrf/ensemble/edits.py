@@ -29,7 +29,10 @@ _LIMIT = -_core.KNOCKED_OUT
 
 @runtime_checkable
 class Edit(Protocol):
-    """Makes a CRF from one that was trained on `task`."""
+    """Makes a CRF from one that was trained on `task`.
+
+    With `reads_labels = True`, the result counts as having seen every training sequence.
+    """
 
     def apply(self, model: _core.Model, task: Task, seed: int) -> _core.Model: ...
 
@@ -132,6 +135,7 @@ class Boost(FixedEdit):
 
     share: float = 0.05
     factor: float = 1.1
+    reads_labels = True
 
     def __post_init__(self) -> None:
         check_number("share", self.share, 0, 1)

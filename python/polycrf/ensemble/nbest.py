@@ -12,9 +12,9 @@ from polycrf import _core
 from polycrf.checks import check_count
 from polycrf.crf import Recipe, Request, Task, grow
 from polycrf.crf.training import Mask
-from polycrf.ensemble.clones import voters
+from polycrf.ensemble.clones import voters, voting_recipe
 from polycrf.ensemble.recipes import Voted
-from polycrf.ensemble.registry import register, strategies
+from polycrf.ensemble.registry import register
 from polycrf.ensemble.tallies import MISSING, Vote
 from polycrf.ensemble.votes import AveragedMarginals
 from polycrf.ensemble.voting import Ensemble, Poll
@@ -39,7 +39,7 @@ class NBest(Voted):
         super().__post_init__()
         check_count("paths", self.paths, 1, MAX_PATHS)
         if self.of is not None:
-            object.__setattr__(self, "of", strategies([self.of], "ensemble", Recipe)[0])
+            object.__setattr__(self, "of", voting_recipe(self.of))
 
     def grow(self, task: Task) -> "PathVoters":
         self._check(task, 1)

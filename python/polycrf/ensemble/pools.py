@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from polycrf.crf.training import Mask
 from polycrf.ensemble.experts import EXPERT_SETS, Expert, Experts
 from polycrf.ensemble.out_of_bag import out_of_bag
 from polycrf.ensemble.recipes import Bagging, IndependentRecipe
-from polycrf.ensemble.registry import from_text, kinds, register
+from polycrf.ensemble.registry import from_text, kind_of, kinds, register
 from polycrf.ensemble.sampling import Sampler, sequence_weights
+from polycrf.ensemble.separable import check_separable_recipe
 from polycrf.ensemble.weighing import (
     MAX_PRIOR,
     Evidence,
@@ -52,7 +54,10 @@ class Pool:
     """These two are passed on to the ensemble."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.experts, Integral):
+            object.__setattr__(self, "experts", int(self.experts))
         recipe = self._recipe()
+        check_separable_recipe(recipe, "pooled")
         if self.weights is None:
             usual = "held-out" if isinstance(recipe, Experts) else "uniform"
             object.__setattr__(self, "weights", usual)
@@ -66,6 +71,8 @@ class Pool:
         check_number("held_out", self.held_out, 0.001, 0.9)
         if self.prior and self.weights not in TRAINED_ON:
             raise InputError(f"a prior needs weights that are trained: {', '.join(TRAINED_ON)}")
+        if self.held_out != Pool.held_out and self.weights != "held-out":
+            raise InputError("a held_out share needs held-out weights")
 
     def _recipe(self) -> Recipe:
         """What grows the experts."""
@@ -76,7 +83,7 @@ class Pool:
             if chosen is None and not passed:
                 return Experts()
             chosen = Bagging(*([] if chosen is None else [chosen]), out_of_bag=False)
-        elif isinstance(chosen, str) and chosen.lower() in kinds("ensemble").keys() - EXPERT_SETS:
+        elif isinstance(chosen, str) and kind_of(chosen) in kinds("ensemble").keys() - EXPERT_SETS:
             chosen = from_text(chosen, "ensemble")
         if not isinstance(chosen, Recipe):
             chosen = Experts(chosen)

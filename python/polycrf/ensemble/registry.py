@@ -80,13 +80,17 @@ def from_json(value: Any) -> Any:
     return _KINDS[kind][0](**given)
 
 
+def kind_of(text: str) -> str:
+    """The registered name that the text of an option begins with."""
+    return text.partition(":")[0].strip().lower().replace("_", "-")
+
+
 def from_text(text: str, role: Role, **extra: Any) -> Any:
     """The object that `NAME`, `NAME:VALUE` or `NAME:FIELD=VALUE,FIELD=VALUE` stands for.
 
     A bare value is for the next field in order. `extra` gives further fields.
     """
-    kind, _, listed = text.partition(":")
-    kind, known = kind.strip().lower().replace("_", "-"), kinds(role)
+    kind, listed, known = kind_of(text), text.partition(":")[2], kinds(role)
     if kind not in known:
         raise InputError(f"there is no {role} {kind!r}; choose from {', '.join(known)}")
     types = {field.name: field.type for field in fields(known[kind]) if field.init}
@@ -97,7 +101,10 @@ def from_text(text: str, role: Role, **extra: Any) -> Any:
         bare = (field.name for field in fields(known[kind]) if not field.kw_only)
         for part in listed.split(","):
             name, _, value = part.rpartition("=")
-            given[name.strip().replace("-", "_") or next(bare, part)] = _value(value.strip())
+            name = name.strip().replace("-", "_") or next(bare, part)
+            if name in given:
+                raise InputError(f"{kind} got {name!r} twice")
+            given[name] = value.strip() if types.get(name) is str else _value(value.strip())
     if twice := sorted(given.keys() & extra.keys()):
         raise InputError(f"{kind} got {twice[0]!r} twice")
     if unknown := sorted((given | extra).keys() - types.keys()):

@@ -16,6 +16,7 @@ from polycrf import _core
 from polycrf.checks import check_number
 from polycrf.crf import Predictor, Single, Targets, Task
 from polycrf.crf.training import Mask
+from polycrf.ensemble.separable import check_separable
 from polycrf.errors import InputError
 from polycrf.progress import Progress, silent
 from polycrf.text.printing import aligned
@@ -88,9 +89,8 @@ class Pooled(Single):
 
 def named_experts(predictor: Predictor) -> dict[str, _core.Model]:
     """The members of an ensemble, by name."""
+    check_separable(predictor, "pooled")
     facts, members = predictor.describe(), predictor.members
-    if facts["kind"] == "coded":
-        raise InputError("a code's binary CRFs cannot be pooled: choose product decoding")
     names = facts.get("experts") or [f"member {at + 1}" for at in range(len(members))]
     return dict(zip(names, members, strict=True))
 

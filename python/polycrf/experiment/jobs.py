@@ -13,6 +13,7 @@ from polycrf.crf.training import Mask, train_each
 from polycrf.ensemble import Ensemble, IndependentRecipe, to_json
 from polycrf.ensemble.sampling import sequence_weights
 from polycrf.ensemble.tallies import Ballot
+from polycrf.ensemble.watching import Watched
 from polycrf.errors import InputError
 from polycrf.experiment.folder import Folder, Place, digest
 from polycrf.experiment.folds import Split
@@ -75,26 +76,6 @@ def ballots_of(
         yield prediction.marginals() if marginals else prediction.path.view(np.int16)
 
 
-@dataclass(frozen=True, eq=False)
-class _Watched(Task):
-    """A task that notes what each model was trained on, whichever recipe asked for it."""
-
-    bags: dict[int, tuple[_core.Model, Mask]] = field(default_factory=dict)
-    """By `base_id`, which is a model's own only while the model is kept."""
-
-    def fit_all(self, count: int, make: Callable[[int], Job]) -> list[Fit]:
-        bags: dict[int, Mask] = {}
-
-        def job(member: int) -> Job:
-            made = make(member)
-            bags[member] = sequence_weights(made) > 0
-            return made
-
-        fits = super().fit_all(count, job)
-        self.bags.update({fit.model.base_id: (fit.model, bags[i]) for i, fit in enumerate(fits)})
-        return fits
-
-
 class Worker:
     """Trains jobs, and writes their models and predictions."""
 
@@ -146,12 +127,11 @@ class Worker:
         return latest[1]
 
     def _grow(self, place: Place, threads: int | None, progress: Progress) -> None:
-        task = _Watched(**vars(replace(self._task(place.fold), threads=threads, progress=progress)))
+        task = Watched.of(replace(self._task(place.fold), threads=threads, progress=progress))
         predictor = grow(task, self._recipe)
-        # A model that was computed from others, as a pool is, counts as having seen everything.
-        bags = [everything := sequence_weights(task.job) > 0]
+        bags = [sequence_weights(task.job) > 0]
         if isinstance(predictor, Ensemble):
-            bags = [task.bags.get(m.base_id, (m, everything))[1] for m in predictor.members]
+            bags = list(map(task.bag_of, predictor.members))
         task.bags.clear()
         self._store(place, predictor, bags, task, threads)
 

@@ -6,11 +6,12 @@ from typing import TypeVar
 import numpy as np
 
 from polycrf import _core
-from polycrf.checks import check_count
+from polycrf.checks import check_count, check_type
 from polycrf.crf import Predictor, Single
 from polycrf.crf.model_file import bases_of, with_edits
 from polycrf.ensemble import Ensemble, Vote, Weights
 from polycrf.ensemble.clones import voters
+from polycrf.ensemble.nbest import PathVoters
 from polycrf.ensemble.votes import DEFAULT_VOTE, checked_vote
 from polycrf.errors import InputError
 from polycrf.estimator import CRF
@@ -32,6 +33,8 @@ def weights_of(model: Tagger | CRF, member: int = 0) -> Weights:
 def with_weights(model: Trained, *weights: Weights, vote: Vote | str = DEFAULT_VOTE) -> Trained:
     """A model like `model` that is one CRF with these weights, or an ensemble of several."""
     vocabulary, labels, _ = _parts(model)
+    for one in weights:
+        check_type(one, Weights, "Weights, as weights_of gives, each as an argument of its own")
     members = [one.aligned(vocabulary, labels).model() for one in weights]
     if len(members) == 1:
         return _rebuilt(model, vocabulary, Single(members[0]))
@@ -46,7 +49,10 @@ def mix(model: Trained, *others: Trained, vote: Vote | str = DEFAULT_VOTE) -> Tr
     vocabulary, labels, predictor = _parts(model)
     vote = checked_vote(vote)
     if isinstance(predictor, Ensemble) and not others:
-        return _rebuilt(model, vocabulary, replace(predictor, vote=vote, facts={}))
+        return _rebuilt(model, vocabulary, _revoted(predictor, vote))
+    if isinstance(predictor, PathVoters) and not others:
+        paths = replace(predictor, ensemble=_revoted(predictor.ensemble, vote))
+        return _rebuilt(model, vocabulary, paths)
     for other in others:
         vocabulary = _union(vocabulary, _parts(other)[0])
         if not _read_alike(model, other):
@@ -54,6 +60,12 @@ def mix(model: Trained, *others: Trained, vote: Vote | str = DEFAULT_VOTE) -> Tr
     members = _moved(model, vocabulary, labels)
     members += [member for other in others for member in _moved(other, vocabulary, labels)]
     return _rebuilt(model, vocabulary, Ensemble(members, labels, vote))
+
+
+def _revoted(ensemble: Ensemble, vote: Vote) -> Ensemble:
+    """The out-of-bag scores go, as they are those of the earlier vote."""
+    facts = {name: fact for name, fact in ensemble.facts.items() if name != "out_of_bag"}
+    return replace(ensemble, vote=vote, facts=facts)
 
 
 def _parts(model: Tagger | CRF) -> tuple[_core.Vocabulary, tuple[str, ...], Predictor]:
