@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -41,8 +42,8 @@ class Codes:
     """"product" gives one ordinary CRF. "marginals" and "standalone" keep the binary CRFs."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.code, int) and self.members is None:
-            object.__setattr__(self, "members", self.code)
+        if isinstance(self.code, Integral) and self.members is None:
+            object.__setattr__(self, "members", int(self.code))
             object.__setattr__(self, "code", "random")
         if not isinstance(self.code, str | PathLike):
             object.__setattr__(self, "code", _own_code(self.code))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polycrf import _core
-from polycrf.checks import check_count
+from polycrf.checks import check_count, check_type
 from polycrf.corpus.schemes import has_prefixes, split_label
 from polycrf.crf import Job, Settings, Task, class_mask, derive_seed
 from polycrf.crf.training import Mask
@@ -51,7 +51,11 @@ class Expert:
     def __post_init__(self) -> None:
         for name in ("classes", "labels"):
             if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+                several = isinstance(given, Iterable) and not isinstance(given, str)
+                object.__setattr__(self, name, tuple(given) if several else (given,))
+                for one in getattr(self, name):
+                    check_type(one, str, f"names as the {name} of the expert {self.name!r}")
+        check_type(self.settings, Mapping, f"a dict as the settings of the expert {self.name!r}")
         if unknown := sorted(self.settings.keys() - {own.name for own in fields(Settings)}):
             raise InputError(f"the expert {self.name!r} has an unknown setting, {unknown[0]!r}")
         Settings(**self.settings)
@@ -185,9 +189,12 @@ class Experts(Voted):
         jobs = {FULL: task.job} if any(isinstance(one, str) for one in self.sets) else {}
         for one in self.sets:
             if isinstance(one, str):
-                jobs |= EXPERT_SETS[one](task, self.members or RANDOM_PARTS)
+                more = EXPERT_SETS[one](task, self.members or RANDOM_PARTS)
             else:
-                jobs[one.name] = one.job(task)
+                more = {one.name: one.job(task)}
+            if (clash := sorted(more.keys() & jobs.keys())) and one != Expert(FULL):
+                raise InputError(f"two experts are named {clash[0]!r}: rename your own")
+            jobs |= more
         return jobs
 
     def jobs(self, task: Task) -> Sequence[Job]:

@@ -169,6 +169,8 @@ class _Pattern:
     pattern: str
 
     def __post_init__(self) -> None:
+        if self.pattern == "":
+            raise InputError("the pattern is empty: give a regular expression, such as ^TOKEN")
         try:
             re.compile(self.pattern)
         except (re.error, TypeError, OverflowError, RecursionError) as error:

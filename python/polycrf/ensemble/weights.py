@@ -58,12 +58,15 @@ class Weights:
         return f"<Weights of {len(self.vocabulary):,} features and {len(self.labels)} labels>"
 
     def __getitem__(self, names: tuple[str, str]) -> float:
-        return float(self.state[self._place(*names)])
+        return float(self.state[self._place(names)])
 
     def __setitem__(self, names: tuple[str, str], weight: float) -> None:
-        self.state[self._place(*names)] = weight
+        self.state[self._place(names)] = weight
 
-    def _place(self, feature: str, label: str) -> tuple[int, int]:
+    def _place(self, names: tuple[str, str]) -> tuple[int, int]:
+        if not (isinstance(names, tuple) and [isinstance(n, str) for n in names] == [True, True]):
+            raise InputError(f"name a weight as weights[feature, label], not by {names!r}")
+        feature, label = names
         row = self.vocabulary.find(feature)
         if row is None:
             raise InputError(f"the model has no feature {feature!r}")

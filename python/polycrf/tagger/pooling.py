@@ -40,6 +40,12 @@ def pool(
     """
     if not isinstance(model, Tagger) and not hasattr(model, "predictor_"):
         raise InputError("pool takes a tagger or a fitted CRF; to train a pool, use Pool")
+    if isinstance(weights, str) and weights != "uniform":
+        if weights != "held-out":
+            raise InputError(f"pool's weights are uniform, held-out or numbers, not {weights!r}")
+        if data is None:
+            raise InputError("held-out weights need data to train on: give pool(model, data)")
+        weights = None
     experts = named_experts(model.predictor if isinstance(model, Tagger) else model.predictor_)
     evidence, models = None if data is None else _evidence(model, data, y), list(experts.values())
     if evidence is not None and weights is None:
