@@ -190,3 +190,41 @@ def test_a_comparison_needs_the_same_text_tested_once(bagged):
     ]:
         with pytest.raises(InputError, match=message):
             bagged.against(run_experiment(CORPUS, folds=folds, features="report"))
+
+
+@pytest.mark.parametrize("edits", [["clean-transitions"], ["drop", "threshold"], ["boost"]])
+def test_edited_members_keep_their_bags_unless_the_edit_reads_the_labels(edits):
+    def bags(recipe):
+        experiment = run_experiment(CORPUS, folds=AllData(), ensemble=recipe, features="report")
+        return np.array([ballot.ids >= 0 for ballot in experiment.ballots(on="in-bag")])
+
+    expected = True if edits == ["boost"] else np.repeat(bags(Bagging(3)), 2, axis=0)
+    assert (bags(polycrf.Clones(2, edits, of=Bagging(3))) == expected).all()
+
+
+@pytest.mark.parametrize("vote", ["thread", "weighted-thread"])
+def test_the_pieces_of_a_document_are_one_thread(vote):
+    corpus = replace(CORPUS, threads={})
+    experiment = run_experiment(
+        corpus, folds=KFold(2, "sentence"), ensemble=Bagging(3), features="report", c2=0.01
+    )
+    tokens = np.flatnonzero(experiment.split.tokens(experiment.split.tests[0]))
+    documents = np.searchsorted(corpus.ranges("document")[:, 1], tokens, side="right")
+    words = corpus.words.map(str.casefold).ids[tokens]
+    # Each token scores the votes on its word in its document, whatever lies between.
+    together = (documents[:, None] == documents) & (words[:, None] == words)
+    ballots = list(experiment.ballots())
+    votes = sum(np.eye(len(ballot.names))[ballot.ids] for ballot in ballots)
+    agenda = next(experiment._sittings("test")).agenda
+    tally = from_text(vote, "vote").start(agenda)
+    for ballot in ballots:
+        tally.add(ballot.ids)
+    assert tally.scores() == pytest.approx(together @ votes)
+
+
+def test_a_vote_by_marginals_without_models_is_refused_before_training(tmp_path):
+    options = {"folds": 2, "features": "report", "keep_models": False}
+    with pytest.raises(InputError, match="needs the models"):
+        run_experiment(CORPUS, tmp_path / "run", ensemble=Bagging(2, vote="marginals"), **options)
+    assert not (tmp_path / "run").exists()
+    assert run_experiment(CORPUS, ensemble=polycrf.NBest(2), **options).report().spread().mean > 0

@@ -40,6 +40,8 @@ class Agenda:
     seed: int = 0
     """Decides random ties. An `Ensemble` votes with its own `seed`, which is its task's."""
     threads: int | None = None
+    source: tuple[Corpus, Integers] | None = None
+    """If `corpus` is pieces of documents: the corpus they were cut from, and their tokens in it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "offsets", np.asarray(self.offsets, np.int64))

@@ -45,6 +45,7 @@ def _layout(agenda: Agenda) -> tuple[ThreadGraph, Integers, Integers]:
     corpus = agenda.corpus
     if corpus is None or corpus.token_count != agenda.shape[0]:
         raise InputError("a thread vote needs the words of a corpus: choose another vote")
+    corpus, tokens = agenda.source or (corpus, slice(None))
     graph = next(iter(corpus.threads.values()), None)
     if graph is None:
         none = np.zeros(0, np.int64)
@@ -54,7 +55,7 @@ def _layout(agenda: Agenda) -> tuple[ThreadGraph, Integers, Integers]:
     messages = owners_of(ranges)
     if len(messages) != corpus.token_count:
         raise InputError(f"a thread vote needs every token to be in a {graph.sequence_type}")
-    return graph, messages, corpus.words.map(str.casefold).ids.astype(np.int64)
+    return graph, messages[tokens], corpus.words.map(str.casefold).ids[tokens].astype(np.int64)
 
 
 def _numbered(keys: Integers) -> tuple[Integers, Integers]:

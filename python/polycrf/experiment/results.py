@@ -273,7 +273,10 @@ class Experiment:
                 )
 
         gold = split.corpus.take(units, split.unit)
-        return _Sitting(gold, self._agenda(fold, gold, np.unique(before)), ballots)
+        agenda = self._agenda(fold, gold, np.unique(before))
+        if split.unit != "document":
+            agenda = replace(agenda, source=(split.corpus, chosen))
+        return _Sitting(gold, agenda, ballots)
 
     def _stored(self, fold: int, marginals_on: Mask | None) -> Iterator[tuple[Any, Mask]]:
         """Each member's labels, or its marginals on some sequences, and its bag."""

@@ -15,7 +15,7 @@ from polycrf.checks import check_type
 from polycrf.corpus import Corpus
 from polycrf.crf import Recipe, derive_seed
 from polycrf.crf.training import check_threads
-from polycrf.ensemble import Agenda, IndependentRecipe, Specialists, to_json
+from polycrf.ensemble import Agenda, IndependentRecipe, NBest, Specialists, to_json
 from polycrf.ensemble.recipes import Voted
 from polycrf.ensemble.registry import strategies
 from polycrf.errors import InputError
@@ -64,6 +64,10 @@ def run_experiment(
     check_type(corpus, Corpus, "a corpus, as polycrf.read gives")
     check_threads(threads)
     recipe = None if ensemble is None else strategies([ensemble], "ensemble", Recipe)[0]
+    # What nbest keeps is the result of its vote.
+    vote = recipe.vote if isinstance(recipe, Voted) and not isinstance(recipe, NBest) else None
+    if vote and vote.takes_marginals and not keep_models:
+        raise InputError("a vote by marginals needs the models: keep them, or choose another vote")
     split = (folds if isinstance(folds, Folds) else KFold(folds)).divide(corpus, seed)
     prepared = prepare(split.corpus, seed=seed, threads=threads, progress=progress, **options)
     plan, settings = _plan(prepared, split, recipe), _settings(prepared, split, recipe, options)
