@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 
 use super::matrix::is_wide;
 use super::rows::{Aligned, padded};
-use super::simd::{LANES, with_simd};
+use super::simd::{LANES, prefetch, with_simd};
 use crate::parallel;
 use crate::store::Table;
 
@@ -20,6 +20,13 @@ const STRETCH: usize = 24;
 #[inline(always)]
 fn wide<S: Simd>(_: S) -> bool {
     is_wide::<S>()
+}
+
+/// Starts to fetch the same lanes of a later row. A large table comes from memory on each pass,
+/// mostly in its own order, but tiles read it in too many places for the processor to foresee.
+#[inline(always)]
+fn fetch_later_row(vector: &[[f32; LANES]], step: usize, rows_ahead: usize) {
+    prefetch(vector.as_flattened(), (step + rows_ahead * vector.len()) * LANES);
 }
 
 fn rows_per_task(table: &Table) -> usize {
@@ -73,6 +80,9 @@ fn forth<S: Simd, const R: usize>(
             let mut sums = [[f32x16::splat(simd, 0.0); OUTCOMES]; R];
             for step in 0..steps {
                 for r in 0..R {
+                    if first == 0 {
+                        fetch_later_row(vectors[r], step, 2 * R);
+                    }
                     let values = f32x16::load_array_ref(simd, &vectors[r][step]);
                     for k in 0..OUTCOMES {
                         let weights = f32x16::load_array_ref(simd, &weights[k][step]);
@@ -148,6 +158,9 @@ fn back<S: Simd, const V: usize>(
             let outcomes: [_; OUTCOMES] = std::array::from_fn(|k| (first + k).min(width - 1));
             let mut tile = [[f32x16::splat(simd, 0.0); V]; OUTCOMES];
             for (vector, factors) in vectors.iter().zip(source.chunks_exact(padded(width))) {
+                if first == 0 {
+                    (done..done + V).for_each(|step| fetch_later_row(vector, step, STRETCH));
+                }
                 let vector = &vector[done..done + V];
                 for (tile, outcome) in tile.iter_mut().zip(outcomes) {
                     for (sum, values) in tile.iter_mut().zip(vector) {
