@@ -59,6 +59,11 @@ class Codes:
             if self.code not in CODES[:2]:
                 raise InputError("only a random or minimum-loss code takes a number of members")
 
+    @property
+    def inseparable(self) -> str:
+        """Why what it grows cannot be taken apart, if it cannot."""
+        return "" if self.decoding == "product" else "coded"
+
     def matrix(self, task: Task) -> Mask:
         """The code for a task: `[label, column]`."""
         labels, seed = len(task.labels), derive_seed(task.job.seed, "code")

@@ -34,6 +34,7 @@ class NBest(Voted):
     _: KW_ONLY
     of: Recipe | None = None
     vote: Vote = AveragedMarginals()  # noqa: RUF009 (it is frozen)
+    inseparable = "nbest"
 
     def __post_init__(self) -> None:
         super().__post_init__()

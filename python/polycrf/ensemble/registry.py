@@ -94,24 +94,25 @@ def from_text(text: str, role: Role, **extra: Any) -> Any:
     if kind not in known:
         raise InputError(f"there is no {role} {kind!r}; choose from {', '.join(known)}")
     types = {field.name: field.type for field in fields(known[kind]) if field.init}
-    given: dict[str, Any] = {}
+    pairs: list[tuple[str, Any]] = []
     if list(types.values()) == [str]:  # such as a pattern, which may hold any character
-        given = dict.fromkeys(types, listed)
+        pairs = [(name, listed) for name in types]
     elif listed:
         bare = (field.name for field in fields(known[kind]) if not field.kw_only)
         for part in listed.split(","):
             name, _, value = part.rpartition("=")
             name = name.strip().replace("-", "_") or next(bare, part)
-            if name in given:
-                raise InputError(f"{kind} got {name!r} twice")
-            given[name] = value.strip() if types.get(name) is str else _value(value.strip())
-    if twice := sorted(given.keys() & extra.keys()):
-        raise InputError(f"{kind} got {twice[0]!r} twice")
-    if unknown := sorted((given | extra).keys() - types.keys()):
+            pairs.append((name, value.strip() if types.get(name) is str else _value(value.strip())))
+    given: dict[str, Any] = {}
+    for name, setting in [*pairs, *sorted(extra.items())]:
+        if name in given:
+            raise InputError(f"{kind} got {name!r} twice")
+        given[name] = setting
+    if unknown := sorted(given.keys() - types.keys()):
         raise InputError(
             f"{kind} takes no {unknown[0]!r}; it takes {', '.join(types) or 'nothing'}"
         )
-    return known[kind](**given, **extra)
+    return known[kind](**given)
 
 
 def _value(text: str) -> Any:

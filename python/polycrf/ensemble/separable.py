@@ -1,9 +1,6 @@
 """Refusing to take the members out of a model that is more than its members."""
 
-from typing import Any
-
-from polycrf.crf import Predictor
-from polycrf.ensemble.registry import kinds
+from polycrf.crf import Predictor, Recipe
 from polycrf.ensemble.voting import Ensemble
 from polycrf.errors import InputError
 
@@ -22,15 +19,9 @@ def check_separable(predictor: Predictor, use: str) -> None:
         _refuse(predictor.describe()["kind"], use)
 
 
-def check_separable_recipe(recipe: Any, use: str) -> None:
-    """The same before any training, as far as the recipe tells."""
-    known = kinds("ensemble")
-    if isinstance(recipe, known["nbest"]):
-        _refuse("nbest", use)
-    if isinstance(recipe, known["specialists"]) and vars(recipe)["selective"]:
-        _refuse("selective", use)
-    if isinstance(recipe, known["codes"]) and vars(recipe)["decoding"] != "product":
-        _refuse("coded", use)
+def check_separable_recipe(recipe: Recipe, use: str) -> None:
+    """The same before any training, if the recipe's `inseparable` names one of the refusals."""
+    _refuse(getattr(recipe, "inseparable", ""), use)
 
 
 def _refuse(kind: str, use: str) -> None:

@@ -52,6 +52,11 @@ class Specialists(Voted):
         check_flag("selective", self.selective)
         object.__setattr__(self, "sampling", strategies(self.sampling, "sampler", Sampler))
 
+    @property
+    def inseparable(self) -> str:
+        """Why what it grows cannot be taken apart, if it cannot."""
+        return "selective" if self.selective else ""
+
     def jobs(self, task: Task) -> Sequence[Job]:
         pools, weights = self._pools(task), sequence_weights(task.job)
         job_of = member_jobs(task.job, self.sampling)
